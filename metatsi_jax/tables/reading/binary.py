@@ -1,0 +1,101 @@
+"""Parquet files, and frames that pandas saved as HDF5 (LargeST's format). Neither is ever unpickled."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from metatsi_jax.tables.reading import limits
+from metatsi_jax.tables.reading.header import distinct_names
+from metatsi_jax.tables.reading.hints import Hints
+from metatsi_jax.tables.reading.source import listed
+
+_CELLS_AT_ONCE = 8_000_000
+
+
+def parquet_table(path: Path) -> pd.DataFrame:
+    """Every column, the index included, as numbers, times, booleans or text."""
+    with pq.ParquetFile(path) as file:
+        limits.check_cells(file.metadata.num_rows, file.metadata.num_columns)
+        table = file.read()
+    columns = [_simplified(column) for column in table.columns]
+    frame = pa.table(columns, names=distinct_names(table.column_names)).to_pandas(split_blocks=True)
+    frame.index += 1
+    return frame
+
+
+def _simplified(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if pa.types.is_date(column.type):
+        return column.cast(pa.timestamp("us"))
+    if pa.types.is_decimal(column.type):
+        return column.cast(pa.string()).cast(pa.float64())
+    return column.cast(pa.string()) if pa.types.is_time(column.type) else column
+
+
+def hdf5_table(path: Path, hints: Hints) -> pd.DataFrame:
+    """Reads the arrays of pandas' fixed format, and of them only the sensors wanted."""
+    import h5py
+
+    with h5py.File(path, "r") as file:
+        groups = [file[key] for key in file if isinstance(file.get(key, getlink=True), h5py.HardLink)]
+        frames = [group for group in groups if isinstance(group, h5py.Group) and "block0_values" in group]
+        if len(frames) != 1 or "axis0" not in frames[0] or "axis1" not in frames[0]:
+            raise ValueError(
+                "it does not hold exactly one frame in pandas' fixed HDF5 format, as LargeST does."
+            )
+        group = frames[0]
+        limits.check_cells(len(group["axis1"]), 1)
+        limits.check_cells(1, len(group["axis0"]))
+        times, sensors = _times(group["axis1"]), _names(group["axis0"])
+        if hints.only:
+            sensors = sensors[sensors.isin(hints.only)]
+        if sensors.empty or sensors.has_duplicates:
+            raise ValueError(f"its sensors' names repeat, or none is in only= ({listed(hints.only, 3)}).")
+        limits.check_cells(len(times), len(sensors), "Keep fewer sensors with only=.")
+        values = np.full((len(times), len(sensors)), np.nan)
+        for key in filter(re.compile(r"block\d+_values").fullmatch, group):
+            block, places = group[key], sensors.get_indexer(_names(group[key.replace("values", "items")]))
+            if block.dtype.kind not in "iuf" or block.shape != (len(times), len(places)):
+                raise ValueError("some of its columns are not plain numbers, and those are stored pickled.")
+            step = max(1, _CELLS_AT_ONCE // len(places))
+            for start in range(0, len(times), step):
+                values[start : start + step, places[places >= 0]] = block[start : start + step][
+                    :, places >= 0
+                ]
+    table = pd.DataFrame(values, pd.RangeIndex(1, len(times) + 1), sensors, copy=False)
+    table.insert(0, "time", times)
+    return table
+
+
+def _attribute(dataset: Any, name: str) -> str:
+    content = dataset.attrs.get(name, "")
+    return content.decode(errors="replace") if isinstance(content, bytes) else str(content)
+
+
+def _times(axis: Any) -> pd.DatetimeIndex:
+    kind = re.fullmatch(r"datetime64(?:\[(\w+)\])?", _attribute(axis, "kind"))
+    if kind is None or axis.dtype.kind != "i":
+        raise ValueError("its rows are not indexed by time.")
+    times = pd.DatetimeIndex(axis[:].astype(f"datetime64[{kind[1] or 'ns'}]"))
+    zone = _attribute(axis, "tz")
+    if zone in ("", "N."):  # PyTables stores None as this pickle.
+        return times
+    # A zone is stored by name or pickled; either way the times are UTC.
+    times = times.tz_localize("UTC")
+    return times.tz_convert(zone) if re.fullmatch(r"\w+(/[\w-]+)+", zone) else times
+
+
+def _names(axis: Any) -> pd.Index:
+    if axis.dtype.kind not in "Siu":
+        raise ValueError(
+            "its sensors' names are not plain text or whole numbers, so they are stored pickled."
+        )
+    return pd.Index(
+        [name.decode() if isinstance(name, bytes) else str(name) for name in axis[:]], dtype="str"
+    )

@@ -1,0 +1,76 @@
+"""Time zones, and the hour that a clock shows twice when summer time ends."""
+
+import datetime
+import functools
+import zoneinfo
+
+import numpy as np
+import pandas as pd
+
+from metatsi_jax.tables.reading.source import Findings
+
+_HOUR = pd.Timedelta(hours=1)
+
+
+@functools.cache
+def _zones() -> list[zoneinfo.ZoneInfo]:
+    """Shortest name first, which puts CET before the cities that keep it."""
+    names = zoneinfo.available_timezones() - {"localtime"}
+    return [zoneinfo.ZoneInfo(name) for name in sorted(names, key=lambda name: (len(name), name))]
+
+
+def with_offsets(clock: pd.DatetimeIndex, offsets: pd.TimedeltaIndex, findings: Findings) -> pd.DatetimeIndex:
+    """The instants, in a zone whose clock shows each of them as it was written."""
+    instants = (clock - offsets).tz_localize("UTC")
+    written = pd.Series(offsets, instants).dropna().sort_index()
+    if written.nunique() == 1:
+        return instants.tz_convert(datetime.timezone(written.iloc[0].to_pytimedelta()))
+    if written.nunique() > 3:
+        raise ValueError("its times have many UTC offsets, or are ranges. Give each row one time.")
+    changes = written[written.ne(written.shift()) | written.ne(written.shift(-1))]
+    probes = [(instant.to_pydatetime(), offset) for instant, offset in changes.head(50).items()]
+    for zone in _zones():
+        if all(instant.astimezone(zone).utcoffset() == offset for instant, offset in probes):
+            local = instants.tz_convert(zone)
+            if (local.tz_localize(None) == clock)[clock.notna()].all():
+                return local
+    findings.notes.append("No time zone has these offsets, so times are in UTC unless timezone= is given.")
+    return instants
+
+
+def _is_shown_twice(time: pd.Timestamp) -> bool:
+    """Whether some zone's clock repeats this time, or the moment before it, which it would close."""
+    moments = [moment.to_pydatetime(warn=False) for moment in (time, time - pd.Timedelta(seconds=1))]
+    return any(
+        zone.utcoffset(moment) > zone.utcoffset(moment.replace(fold=1))
+        for zone in _zones()
+        for moment in moments
+    )
+
+
+def second_pass(times: pd.DatetimeIndex, sensors: np.ndarray | None = None) -> np.ndarray:
+    """Marks the rows that belong to the second run of a doubled hour."""
+    is_second = np.zeros(len(times), bool)
+    if times.tz is not None:
+        return is_second
+    rows = pd.DataFrame({"time": times, "sensor": 0 if sensors is None else sensors})
+    if len(times) and times[0] > times[-1]:
+        rows = rows.iloc[::-1]
+    again = rows[rows.duplicated()]
+    for _, day in again.groupby(again["time"].dt.normalize()):
+        first, last = day["time"].min(), day["time"].max()
+        is_one_hour = last - first <= _HOUR and not day.duplicated().any()
+        if is_one_hour and _is_shown_twice(first) and _is_shown_twice(last):
+            is_second[day.index] = True
+    return is_second
+
+
+def in_zone(times: pd.DatetimeIndex, is_second: np.ndarray, name: str) -> pd.DatetimeIndex:
+    """Converts times that have an offset, and takes the others as the zone's. NaT if it skips one."""
+    try:
+        zone = zoneinfo.ZoneInfo(name)
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError) as error:
+        raise ValueError(f"timezone= takes a name such as Europe/Berlin, not {name!r}.") from error
+    if times.tz is not None:
+        return times.tz_convert(zone)
+    return times.tz_localize(zone, ambiguous=~is_second, nonexistent="NaT")

@@ -1,0 +1,96 @@
+"""Tables with one row a day and a column for each time of day, SCATS volumes among them."""
+
+import collections
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from metatsi_jax.tables.reading.hints import Hints
+from metatsi_jax.tables.reading.stamps import CLOCK, parse_clocks
+from metatsi_jax.tables.reading.vocabulary import plain
+
+_SLOTS_IN_A_DAY = (24, 48, 96, 144, 288)
+_HOUR_LABEL = r"(h|hr|hh|he|hour|hora|ora|heure|stunde|uur|slot|interval)#|#(h|hr|uhr)"
+_SCATS = [f"V{slot:02}" for slot in range(96)]
+_DAY = pd.Timedelta(days=1)
+
+
+class Slots(NamedTuple):
+    """Columns that may be times of day. Unless `certain`, they may as well be numbered sensors."""
+
+    columns: list[str]
+    starts: pd.TimedeltaIndex
+    certain: bool
+    numbered: bool = True
+
+    @property
+    def is_scats(self) -> bool:
+        return [name.upper() for name in self.columns] == _SCATS
+
+
+def find_slots(names: list[str], hints: Hints) -> Slots | None:
+    if hints.format in ("wide", "long"):
+        return None
+    asked = hints.format in ("day_rows", "scats")
+    slots = _clock_slots(names, least=2 if asked else 4) or _numbered_slots(names)
+    if asked and slots is None:
+        raise ValueError("its header has no columns for times of day, such as 00:15, H01 or V00 to V95.")
+    return slots._replace(certain=True) if slots and asked else slots
+
+
+def _clock_slots(names: list[str], least: int) -> Slots | None:
+    texts = pd.Series([name for name in names if re.fullmatch(CLOCK, name, re.IGNORECASE)], dtype="str")
+    starts = parse_clocks(texts)
+    columns, starts = list(texts[starts.notna()]), starts.dropna()
+    # Sensors may be called 1-1, 1-2 and 2-1, but then they do not start at different times.
+    if len(columns) < least or not starts.is_unique:
+        return None
+    has_minutes = all(re.search(r":|[ap]\.?m|h", name, re.IGNORECASE) for name in columns)
+    return Slots(columns, starts, certain=has_minutes or len(columns) == 24, numbered=False)
+
+
+def _numbered_slots(names: list[str]) -> Slots | None:
+    families = collections.defaultdict(dict)
+    for name in names:
+        if parts := re.fullmatch(r"(\D*)(\d{1,3})(\D*)", plain(name).replace(" ", "")):
+            families[f"{parts[1]}#{parts[3]}"][int(parts[2])] = name
+    for label, members in sorted(families.items(), key=lambda item: not re.fullmatch(_HOUR_LABEL, item[0])):
+        numbers = sorted(members)
+        if len(numbers) in _SLOTS_IN_A_DAY and numbers[0] <= 1 and np.ptp(numbers) == len(numbers) - 1:
+            starts = pd.timedelta_range(0, periods=len(numbers), freq=_DAY / len(numbers), unit="us")
+            slots = Slots([members[number] for number in numbers], starts, certain=False)
+            return slots._replace(certain=slots.is_scats or re.fullmatch(_HOUR_LABEL, label) is not None)
+    return None
+
+
+def slot_times(days: pd.DatetimeIndex, slots: Slots, hints: Hints) -> pd.DatetimeIndex:
+    """The time of every cell, row by row."""
+    starts, day_start = slots.starts, pd.Timedelta(hours=hints.day_start or 0)
+    if slots.numbered:
+        starts = starts + day_start
+    elif hints.day_start is not None:
+        starts = starts.where(starts >= day_start, starts + _DAY)
+    elif (starts[1:] - starts[:-1]).min() < -_DAY / 2 and starts[:2].is_monotonic_increasing:
+        raise ValueError(
+            f"its time columns run from {slots.columns[0]!r} past midnight to {slots.columns[-1]!r}. Pass "
+            f"day_start={starts[0] / pd.Timedelta(hours=1):g} if the last ones fall on the next day, or "
+            "day_start=0 if not."
+        )
+    return days.repeat(len(starts)) + pd.TimedeltaIndex(np.tile(starts, len(days)))
+
+
+def validity_flags(table: pd.DataFrame, slots: Slots) -> list[str]:
+    """The columns of V (valid) and N (not) that follow each slot, as in Spain's air quality files."""
+    following = dict(zip(table.columns[:-1], table.columns[1:], strict=True))
+    flags = [following.get(name) for name in slots.columns]
+    if None in flags or set(flags) & set(slots.columns):
+        return []
+    marks = set(table[flags].stack().dropna().astype("str"))
+    if not marks <= {"V", "N"}:
+        raise ValueError(
+            f"each time of day is followed by a column such as {flags[0]!r}, whose meaning is unknown. "
+            "Remove those columns, and the readings that they mark as invalid."
+        )
+    return [str(flag) for flag in flags]
