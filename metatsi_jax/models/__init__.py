@@ -1,0 +1,1 @@
+"""Learned models and baselines. They take arrays and know nothing of pandas or files."""
