@@ -1,0 +1,27 @@
+"""Makes the city model's intervals cover what they promise, on cities that it has not trained on."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import jax
+import numpy as np
+
+from metatsi_jax.models.city.model import LEVELS, CityModel
+from metatsi_jax.models.interface import Episodes, Params
+
+
+def calibrated(model: CityModel, params: Params, batches: Sequence[Episodes]) -> CityModel:
+    """The model with each level's interval scaled to cover that share of the targets. Episodes count alike."""
+    predict = jax.jit(model.predict)
+    needs, weights = [], []
+    for batch in batches:
+        for place, scored in enumerate(np.asarray(batch.weights) > 0):
+            prediction = jax.device_get(predict(params, jax.tree.map(lambda part: part[place], batch.inputs)))  # noqa: B023
+            miss = (np.asarray(batch.targets)[place] - prediction.median)[scored]
+            needs.append(np.maximum(miss / prediction.above[:, scored], -miss / prediction.below[:, scored]))
+            weights.append(np.full(len(miss), 1 / len(miss)))
+    widening = (
+        np.quantile(need, level, weights=np.concatenate(weights), method="inverted_cdf")
+        for need, level in zip(np.concatenate(needs, 1), LEVELS, strict=True)
+    )
+    return dataclasses.replace(model, widening=tuple(round(float(each), 3) for each in widening))

@@ -1,0 +1,89 @@
+"""One outer update (Algorithm 1, line 9), averaged across devices."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import chex
+import jax
+import optax
+from jaxtyping import Array, Float
+
+from metatsi_jax.models.interface import Episodes, Model, Params
+
+
+@dataclasses.dataclass(frozen=True)
+class Schedule:
+    """Everything that decides a run's result, apart from the model and the data."""
+
+    steps: int = 1000
+    batch_size: int = 8  # across all devices
+    learning_rate: float = 2e-3
+    optimiser: str = "adam"  # or "muon"
+    weight_decay: float = 0.0
+    seed: int = 0
+
+
+class TrainState(NamedTuple):
+    params: Params
+    optimiser: optax.OptState
+
+
+class StepInfo(NamedTuple):
+    loss: Float[Array, ""]
+    gradient_norm: Float[Array, ""]
+
+
+def make_optimiser(schedule: Schedule) -> optax.GradientTransformation:
+    """Clipped gradients, at a rate that warms up briefly and then falls in a straight line."""
+    peak, warmup = schedule.learning_rate, min(schedule.steps // 20, 200)
+    rise = optax.linear_schedule(peak / 10, peak, warmup)
+    rate = optax.join_schedules([rise, optax.linear_schedule(peak, 0, schedule.steps - warmup)], [warmup])
+    if schedule.optimiser == "adam":
+        update = optax.adamw(rate, b2=0.99, weight_decay=schedule.weight_decay)
+    elif schedule.optimiser == "muon":
+        update = optax.contrib.muon(
+            rate,
+            adam_b2=0.99,
+            weight_decay=schedule.weight_decay,
+            consistent_rms=0.2,
+            muon_weight_dimension_numbers=_kernel_axes,
+        )
+    else:
+        raise ValueError(f"unknown optimiser {schedule.optimiser!r}; choose adam or muon")
+    return optax.chain(optax.clip_by_global_norm(1.0), update)
+
+
+def _kernel_axes(params: Params) -> Params:
+    """Muon orthogonalises the updates of dense kernels, stacked or not, and leaves the rest to Adam."""
+    axes = optax.contrib.MuonDimensionNumbers(-2, -1)
+    return jax.tree.map_with_path(lambda path, _: axes if path[-1].key == "kernel" else None, params)
+
+
+def build_outer_step(
+    model: Model, optimiser: optax.GradientTransformation, devices: Sequence[jax.Device] | None = None
+) -> Callable[[TrainState, Episodes], tuple[TrainState, StepInfo]]:
+    """A step on a whole batch. It uses as many of the devices as divide the batch evenly."""
+    available = list(devices or jax.local_devices())
+
+    def device_step(state: TrainState, episodes: Episodes) -> tuple[TrainState, StepInfo]:
+        loss, gradients = jax.lax.pmean(jax.value_and_grad(model.loss)(state.params, episodes), "devices")
+        updates, optimiser_state = optimiser.update(gradients, state.optimiser, state.params)
+        params = optax.apply_updates(state.params, updates)
+        return TrainState(params, optimiser_state), StepInfo(loss, optax.tree.norm(gradients))
+
+    pmapped: dict[int, Callable] = {}
+
+    def outer_step(state: TrainState, episodes: Episodes) -> tuple[TrainState, StepInfo]:
+        chex.assert_equal_shape_prefix(jax.tree.leaves(episodes), 1)
+        size = len(jax.tree.leaves(episodes)[0])
+        count = max(count for count in range(1, len(available) + 1) if size % count == 0)
+        if count not in pmapped:
+            pmapped[count] = jax.pmap(
+                device_step, "devices", in_axes=(None, 0), out_axes=None, devices=available[:count]
+            )
+        return pmapped[count](
+            state, jax.tree.map(lambda part: part.reshape(count, -1, *part.shape[1:]), episodes)
+        )
+
+    return outer_step
