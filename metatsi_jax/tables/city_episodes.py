@@ -1,0 +1,137 @@
+"""The city model's training episodes: a random city, cadence, crop, fault and gap pattern."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from jaxtyping import Bool
+
+from metatsi_jax.models.interface import Episodes
+from metatsi_jax.tables import augmentation, gaps
+from metatsi_jax.tables.corpus import City
+from metatsi_jax.tables.screening import screen
+from metatsi_jax.tables.simulation import KINDS, log_uniform, simulate_city
+from metatsi_jax.tables.tiles import make_tile, padded, stack
+
+Shape = tuple[int, int, int]  # sensors, days, slots
+
+_KIND_SHARES = (0.33, 0.19, 0.24, 0.16, 0.08)
+_ATTEMPTS = 200
+
+
+@dataclasses.dataclass(frozen=True)
+class CityEpisodes:
+    """Draws batches of one shape at a time, since each shape is compiled once."""
+
+    cities: Sequence[City]
+    shapes: Mapping[Shape, float]  # how often each is drawn
+    simulated_share: float = 0.0
+    emphasis: Mapping[str, float] = dataclasses.field(default_factory=dict)  # cities to draw more often
+    augment: bool = True
+
+    def __call__(self, rng: np.random.Generator, size: int) -> Episodes:
+        shape = list(self.shapes)[_pick(rng, list(self.shapes.values()))]
+        return stack([self._episode(rng, shape) for _ in range(size)])
+
+    def _episode(self, rng: np.random.Generator, shape: Shape) -> Episodes:
+        for _ in range(_ATTEMPTS):
+            city = self._city(rng, shape)
+            active = augmentation.opening_hours(rng, city) if self.augment else ~np.isnan(city.values).all(0)
+            truth = np.where(active, city.values, np.nan)
+            readings, truth = augmentation.faults(rng, truth, city.slots) if self.augment else (truth, truth)
+            hidden = draw_gaps(rng, truth.shape, city.slots)
+            seen = np.where(hidden, np.nan, readings)
+            screen(seen, 24 / city.slots)
+            scored = hidden & ~np.isnan(truth) & (np.fmax.reduce(seen, 1) > np.fmin.reduce(seen, 1))[:, None]
+            if scored.sum() >= 10:
+                return _padded_episode(seen, np.where(scored, truth, np.nan), active, city.weekday, shape)
+        raise ValueError(
+            "the training tables have too few varying readings to hide some and learn from the rest"
+        )
+
+    def _city(self, rng: np.random.Generator, shape: Shape) -> City:
+        sensors, days, slots = shape
+        if self.augment and rng.random() < (0.6 if sensors <= 4 else 0.15):
+            sensors = (
+                1 if sensors <= 4 and rng.random() < 0.6 else int(rng.integers(sensors // 2, sensors)) or 1
+            )
+        if self.augment and rng.random() < 0.1:
+            days = int(rng.integers(days // 2, days)) or 1
+        # A city suits a shape that it can fill by half. Larger ones have more to teach.
+        odds = [
+            (city.slots % slots == 0 and 2 * city.sensors >= sensors and 2 * city.days >= days)
+            * self.emphasis.get(city.name, 1.0)
+            * city.values.size**0.25
+            * (1 if city.slots == slots else 0.4)
+            for city in self.cities
+        ]
+        if not any(odds) or rng.random() < max(
+            self.simulated_share, self.augment * 0.75 ** np.count_nonzero(odds)
+        ):
+            return simulate_city(rng, sensors, days, slots, KINDS[_pick(rng, _KIND_SHARES)])
+        city = _crop(rng, self.cities[_pick(rng, odds)], sensors, days).coarsened(slots)
+        return augmentation.reshaped(rng, city) if self.augment else city
+
+
+def draw_gaps(rng: np.random.Generator, shape: tuple[int, int], slots: int) -> gaps.Mask:
+    """One of the ways in which cities lose readings."""
+    sensors, steps = shape
+    hour = max(slots / 24, 0.25)
+    kind = ("sparse", "rare", "outage", "long", "blackout", "days", "thinned")[
+        _pick(rng, (38, 5, 24, 7, 17, 4, 5))
+    ]
+    if kind == "sparse":
+        return gaps.points(rng, shape, 1 - float(log_uniform(rng, 0.01, 0.5)) ** 0.9)
+    if kind == "rare":
+        return gaps.points(rng, shape, float(log_uniform(rng, 0.03, 0.4)))
+    if kind == "thinned":
+        stride = rng.choice([2, 3, 4, 6, 12])
+        thinned = rng.random((sensors, 1)) < rng.choice([0.3, 0.7, 1, 1])
+        return thinned & ((np.arange(steps) + rng.integers(stride)) % stride > 0)
+
+    def outages(rate: float) -> gaps.Mask:
+        return gaps.outages(rng, shape, rate, (rng.choice([1, 2 * hour]), min(48 * hour, steps / 4)))
+
+    def blackouts(rate: float) -> gaps.Mask:
+        return gaps.blackouts(
+            rng, shape, rate, (rng.choice([1, hour, hour]), rng.choice([6, 6, 6, 24]) * hour)
+        )
+
+    if kind == "outage":
+        hidden = outages(rng.uniform(0.08, 0.3))
+        hidden = hidden | blackouts(0.05) & (rng.random((sensors, 1)) < rng.choice([0, 0, 0, 0.5, 0.9, 1]))
+    elif kind == "long":
+        hidden = gaps.outages(rng, shape, rng.uniform(0.2, 0.7), (steps / 6, steps))
+        hidden &= rng.random((sensors, 1)) < rng.uniform(0.2, 0.7) + (sensors == 1)
+    elif kind == "blackout":
+        hidden = blackouts(rng.uniform(0.08, 0.22))
+    else:
+        hidden = np.repeat(gaps.blackouts(rng, (sensors, steps // slots), 0.2, (1, 3)), slots, 1)
+    return hidden | gaps.points(rng, shape, rng.choice([0, 0, 0, 0, 0, 0.02, 0.1, 0.6]))
+
+
+def _pick(rng: np.random.Generator, odds: Sequence[float]) -> int:
+    return int(rng.choice(len(odds), p=np.divide(odds, np.sum(odds))))
+
+
+def _crop(rng: np.random.Generator, city: City, sensors: int, days: int) -> City:
+    """Sensors from one stretch of the columns, since those are often neighbours on the ground."""
+    sensors, days = min(sensors, city.sensors), min(days, city.days)
+    span = min(city.sensors, int(sensors * log_uniform(rng, 1, 6)))
+    chosen = rng.integers(city.sensors - span + 1) + rng.choice(span, sensors, replace=False)
+    return city.crop(chosen, int(rng.integers(city.days - days + 1)), days)
+
+
+def _padded_episode(
+    seen: np.ndarray, truth: np.ndarray, active: Bool[np.ndarray, " t"], weekday: np.ndarray, shape: Shape
+) -> Episodes:
+    sensors, days, slots = shape
+    cells = (sensors, days * slots)
+    tile, scaling = make_tile(
+        padded(seen, cells), padded(active, cells[1:], False), padded(weekday, (days,), 0)
+    )
+    targets = np.clip((padded(truth, cells) - scaling.centre) / scaling.scale, -30, 30)
+    scored = ~np.isnan(targets)
+    # Errors count in the city's units, but no sensor counts for more than a few others.
+    importance = np.minimum(scaling.scale / np.median(scaling.scale[scored.any(1)]), 4)
+    return Episodes(tile, np.nan_to_num(targets).astype(np.float32), (scored * importance).astype(np.float32))

@@ -1,0 +1,64 @@
+"""Episodes that teach MetaTSI-1D to transfer: a series from any city, scored on readings that it has not seen."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from metatsi_jax.models.interface import Episodes
+from metatsi_jax.tables import augmentation, gaps
+from metatsi_jax.tables.corpus import City
+from metatsi_jax.tables.instances import episode, step_times
+from metatsi_jax.tables.simulation import log_uniform, simulate_city
+from metatsi_jax.tables.tiles import stack
+
+_MOST_READINGS = 384
+_ATTEMPTS = 200
+
+
+@dataclasses.dataclass(frozen=True)
+class SeriesEpisodes:
+    cities: Sequence[City]
+    clock_days: int = 7
+    simulated_share: float = 0.0
+
+    def __call__(self, rng: np.random.Generator, size: int) -> Episodes:
+        return stack([self._episode(rng) for _ in range(size)])
+
+    def _episode(self, rng: np.random.Generator) -> Episodes:
+        for _ in range(_ATTEMPTS):
+            series = self._series(rng)
+            truth = series.values
+            kept = min(log_uniform(rng, 12, 500) / truth.size, 0.8)
+            hidden = gaps.points(rng, truth.shape, 1 - kept)
+            if rng.random() < 0.2:
+                hidden |= gaps.outages(rng, truth.shape, 0.2, (series.slots / 12, series.slots))
+            seen, unseen = (_thinned(rng, np.where(mask, truth, np.nan)) for mask in (~hidden, hidden))
+            if min((~np.isnan(part)).sum() for part in (seen, unseen)) >= 6 and np.nanstd(seen) > 0:
+                mean, deviation = np.nanmean(truth), np.nanstd(truth)
+                times = step_times(series, self.clock_days)
+                task = episode(
+                    times, (seen - mean) / deviation, (unseen - mean) / deviation, (1, _MOST_READINGS)
+                )
+                # The loss is in units of the readings' deviation. Weigh it back to the whole series'.
+                return task._replace(weights=task.weights * np.float32(np.nanvar(seen) / deviation**2))
+        raise ValueError(
+            "the training tables have too few varying readings to hide some and learn from the rest"
+        )
+
+    def _series(self, rng: np.random.Generator) -> City:
+        days = int(rng.choice([1, 3, 7, 7, 7, 14, 21, 28]))
+        if not self.cities or rng.random() < self.simulated_share:
+            return simulate_city(
+                rng, 1, days, 96, str(rng.choice(["counts"] * 5 + ["speeds", "loads", "air"]))
+            )
+        odds = np.array([(city.sensors * city.slots) ** 0.4 for city in self.cities])
+        city = self.cities[rng.choice(len(odds), p=odds / odds.sum())]
+        days = min(days, city.days)
+        series = city.crop(rng.integers(city.sensors, size=1), int(rng.integers(city.days - days + 1)), days)
+        return augmentation.reshaped(rng, series) if rng.random() < 0.3 else series
+
+
+def _thinned(rng: np.random.Generator, series: np.ndarray) -> np.ndarray:
+    series[0, rng.permutation(np.flatnonzero(~np.isnan(series)))[_MOST_READINGS:]] = np.nan
+    return series
