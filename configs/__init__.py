@@ -1,0 +1,1 @@
+"""One ml_collections config for each launcher in `experiments`."""

@@ -1,0 +1,36 @@
+"""The bundled `city` weights.
+
+python -m experiments.pretrain --config=configs/city.py --config.data=FOLDER --workdir=runs/city
+"""
+
+from ml_collections import ConfigDict
+
+from configs.pretraining import pretraining_config
+
+# (sensors, days, slots a day, how often). Small episodes teach most for their cost.
+SMALL = (
+    (24, 14, 24, 2.0),
+    (12, 42, 24, 2.0),
+    (64, 7, 24, 1.0),
+    (4, 56, 24, 0.7),
+    (8, 14, 96, 2.0),
+    (24, 4, 96, 1.2),
+    (32, 1, 288, 0.6),
+    (6, 7, 288, 0.8),
+    (10, 8, 144, 1.0),
+)
+# Kinds of data that are rare in the corpus but common among users.
+EMPHASIS = {"guangzhou_speed": 3.0, "mexico_city_pm25": 3.0, "madrid_no2": 3.0, "aarhus_flow": 0.4}
+
+
+def get_config(size: str = "") -> ConfigDict:
+    schedule = {"batch_size": 1, "optimiser": "muon", "weight_decay": 0.02}
+    episodes = {"simulated_share": 0.4, "emphasis": EMPHASIS}
+    config = pretraining_config(
+        {"name": "city"},
+        {
+            "schedule": {**schedule, "steps": 15_000, "learning_rate": 3e-3},
+            "episodes": {**episodes, "shapes": SMALL},
+        },
+    )
+    return config

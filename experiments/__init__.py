@@ -1,0 +1,1 @@
+"""Launchers: the paper's experiments, pretraining and benchmarks."""

@@ -1,0 +1,1 @@
+"""The front door: frames in, filled frames out."""

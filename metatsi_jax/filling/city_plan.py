@@ -1,0 +1,99 @@
+"""Which tiles the city model runs on a table, and which cells each one answers for."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool
+
+from metatsi_jax.filling import tiling
+from metatsi_jax.filling.problem import Problem
+from metatsi_jax.filling.tiling import Group, Indices, Window
+
+_BRIDGE_SENSORS = 24
+_BRIDGE_TARGETS = 8
+
+
+class Job(NamedTuple):
+    """One tile, which answers for its `targets` on the days of its `window`."""
+
+    sensors: Indices
+    days: Indices
+    shape: tuple[int, int]  # sensors and days, padded
+    targets: Indices  # places in `sensors`
+    window: Window
+
+
+def window_days(slots: int) -> int:
+    """The longest window: a season of hours, four weeks of quarter hours, a week of minutes."""
+    return (
+        182
+        if slots < 12
+        else 84
+        if slots <= 24
+        else 56
+        if slots <= 48
+        else 28
+        if slots <= 144
+        else 14
+        if slots <= 480
+        else 7
+    )
+
+
+def plan(problem: Problem, group: Group) -> list[Job]:
+    """A tile for each window, and bridges for the sensors that have too few readings in it."""
+    grid = problem.grid
+    sensors = np.r_[group.members, group.halo]
+    longest = window_days(grid.slots)
+    windows = tiling.windows(grid.days, grid.slots, longest, longest // 7)
+    shape = tiling.padded_size(len(sensors)), tiling.padded_days(len(windows[0].days))
+    heard = ~np.isnan(problem.city.values[group.members].reshape(len(group.members), grid.days, -1)).all(2)
+    jobs = []
+    for window in windows:
+        inside = heard[:, window.days].sum(1)
+        starved = (
+            (inside < longest // 3)
+            & (heard.sum(1) >= 2 * inside + 1)
+            & (inside < heard.mean(1) * len(window.days) / 2)
+        )
+        if not starved.all():
+            jobs.append(Job(sensors, window.days, shape, np.flatnonzero(~starved), window))
+        jobs += _bridges(problem, sensors, heard, np.flatnonzero(starved), window, min(longest // 2, 28))
+    return jobs
+
+
+def _bridges(
+    problem: Problem,
+    sensors: Indices,
+    heard: Bool[np.ndarray, "k days"],
+    starved: Indices,
+    window: Window,
+    reach: int,
+) -> Iterator[Job]:
+    """Tiles that splice the window between the nearest days on which these sensors did record."""
+    by_context = defaultdict(list)
+    for sensor in starved:
+        days = np.flatnonzero(heard[sensor])
+        before, after = days[days < window.days[0]], days[days > window.days[-1]]
+        earlier = min(len(before), max(reach, 2 * reach - len(after)))
+        context = np.r_[before[len(before) - earlier :], after[: 2 * reach - earlier]]
+        by_context[tuple(context)].append(sensor)
+    shape = (
+        min(_BRIDGE_SENSORS, tiling.padded_size(len(sensors))),
+        tiling.padded_days(len(window.days) + 2 * reach),
+    )
+    for context, alike in by_context.items():
+        days = np.union1d(context, window.days)
+        known, wanted = (
+            problem.city.values[np.ix_(sensors, problem.steps_of(each))]
+            for each in (np.array(context), window.days)
+        )
+        shapes = tiling.standardised_rows(known)
+        coverage = (~np.isnan(wanted)).mean(1)
+        for targets in np.array_split(alike, -(-len(alike) // _BRIDGE_TARGETS)):
+            usefulness = np.abs(shapes @ shapes[targets].T).max(1) * coverage**0.1
+            usefulness[targets] = -1
+            helpers = np.argsort(-usefulness)[: min(shape[0], len(sensors)) - len(targets)]
+            yield Job(sensors[np.r_[targets, helpers]], days, shape, np.arange(len(targets)), window)

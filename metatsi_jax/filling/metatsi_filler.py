@@ -1,0 +1,112 @@
+"""Runs MetaTSI over a table: 1D adapts a code to each series, 2D is fitted to the table."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator
+
+import jax
+import numpy as np
+from jaxtyping import Float
+
+from metatsi_jax.filling import tiling
+from metatsi_jax.filling.problem import Part, Problem, Request
+from metatsi_jax.models.interface import Params
+from metatsi_jax.models.metatsi.model import MetaTSI1D, MetaTSI2D
+from metatsi_jax.models.readings import Readings
+from metatsi_jax.tables import gaps
+from metatsi_jax.tables.corpus import City
+from metatsi_jax.tables.instances import InstanceEpisodes, pack, step_times
+from metatsi_jax.tables.tiles import make_tile, stack
+from metatsi_jax.training.outer_step import Schedule
+from metatsi_jax.training.trainer import train
+
+# What `metatsi_2d` fits to a table. The clock's span and the lattice are set by the table.
+UNFITTED_2D = MetaTSI2D(inner_steps=1, inner_rate=0.01, embedded_loss=False, delay=8, clock_days=7)
+FIT = Schedule(steps=1000, batch_size=1, learning_rate=3e-3, weight_decay=0.1)
+
+_BATCH = 16
+_READINGS_A_CODE = 150
+_STEPS_A_FIT = 2016
+
+Table = Float[np.ndarray, "n t"]
+
+
+def fill_metatsi(
+    model: MetaTSI1D,
+    params: Params | None,
+    problem: Problem,
+    request: Request,
+    advance: Callable[[float], object],
+) -> Iterator[Part]:
+    """Without `params` the model is fitted to each block of the table."""
+    if request.statistic != "mean":
+        raise ValueError(f"{model.name} predicts the mean only; the city model also has the median")
+    for group in tiling.groups(problem.city.values, problem.sensors_with_readings):
+        sensors = np.sort(group.members)
+        city = problem.city.crop(sensors, 0, problem.grid.days)
+        centre, scale = make_tile(city.values, problem.active, city.weekday)[1]
+        city = city.with_values((city.values - centre) / scale)
+        fill = _fill_table(model, params, city)
+        ends = [] if request.level is None else _error_band(model, params, city, request.level)
+        yield Part(sensors, np.stack([fill + offset for offset in (0, *ends)]) * scale + centre)
+        advance(len(sensors))
+
+
+def _error_band(model: MetaTSI1D, params: Params | None, city: City, level: float) -> list[np.ndarray]:
+    """MetaTSI predicts no spread, so its band is that of its errors on a fifth of the readings, hidden."""
+    hidden = gaps.points(np.random.default_rng(0), city.values.shape, 0.2) & ~np.isnan(city.values)
+    misses = city.values - _fill_table(model, params, city.with_values(np.where(hidden, np.nan, city.values)))
+    return list(np.quantile(misses[hidden] if hidden.any() else [-3, 3], [(1 - level) / 2, (1 + level) / 2]))
+
+
+def _fill_table(model: MetaTSI1D, params: Params | None, city: City) -> Table:
+    if isinstance(model, MetaTSI2D) or not model.clock_days:
+        longest = max(_STEPS_A_FIT // city.slots, 2)
+    else:  # a code describes one week, so it needs several where readings are sparse
+        weekly = (~np.isnan(city.values)).mean() * 7 * city.slots
+        longest = 7 * int(np.clip(np.ceil(_READINGS_A_CODE / (weekly + 1)), 1, 4))
+    totals, weights = np.zeros((2, *city.values.shape))
+    for window in tiling.windows(city.days, city.slots, longest, max(longest // 7, 1)):
+        block = city.crop(slice(None), window.days[0], len(window.days))
+        steps = slice(window.days[0] * city.slots, (window.days[-1] + 1) * city.slots)
+        weight = window.taper * (~np.isnan(block.values)).sum(1, keepdims=True)
+        if weight.any():
+            totals[:, steps] += weight * _fill_block(model, params, block)
+            weights[:, steps] += weight
+    # Where a window holds none of a sensor's readings, its fill for the same time of week stands in.
+    return _repeat_weeks(totals, weights, 7 * city.slots)
+
+
+def _repeat_weeks(totals: Table, weights: Table, week: int) -> Table:
+    steps = totals.shape[1]
+    usual_total, usual_weight = (
+        np.tile(
+            np.pad(each, ((0, 0), (0, -steps % week))).reshape(len(each), -1, week).sum(1), -(-steps // week)
+        )[:, :steps]
+        for each in (totals, weights)
+    )
+    return (totals + 1e-2 * usual_total / (usual_weight + 1e-9)) / (weights + 1e-2)
+
+
+def _fill_block(model: MetaTSI1D, params: Params | None, block: City) -> Table:
+    steps = block.values.shape[1]
+    if params is None:
+        model = dataclasses.replace(model, clock_days=block.days, points=min(steps, 96 * block.days) + 1)
+        params = train(
+            model, FIT, InstanceEpisodes([block], model.clock_days, whole_tables=True), progress=False
+        )
+    times = step_times(block, model.clock_days)
+    if isinstance(model, MetaTSI2D):
+        return np.asarray(_fill(model, params, stack([pack(times, block.values, times)])))[0].T
+    size = tiling.padded_days(block.days) * block.slots
+    series = [pack(times, values[None], times, (1, size, size)) for values in block.values]
+    series += series[-1:] * (-len(series) % _BATCH)
+    batches = [
+        _fill(model, params, stack(series[first : first + _BATCH])) for first in range(0, len(series), _BATCH)
+    ]
+    return np.concatenate(batches)[: block.sensors, :steps, 0]
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _fill(model: MetaTSI1D, params: Params, inputs: Readings) -> jax.Array:
+    return model.fill(params, inputs)

@@ -1,0 +1,66 @@
+"""From answers on the grid back to the rows that were asked for."""
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float, Int
+
+from metatsi_jax.filling.problem import Problem
+
+Layers = Float[np.ndarray, "layers k rows"]
+
+
+def readings_at(
+    index: pd.DatetimeIndex, values: Float[np.ndarray, "rows n"], times: pd.DatetimeIndex
+) -> Float[np.ndarray, "times n"]:
+    """The readings taken at exactly these times. A repeated time pairs with its repeats in order."""
+
+    def numbered(stamps: pd.DatetimeIndex) -> pd.MultiIndex:
+        return pd.MultiIndex.from_arrays([stamps.as_unit("us"), pd.Series(stamps).groupby(stamps).cumcount()])
+
+    table = pd.DataFrame(values, index, copy=False)
+    if index.is_unique:
+        return table.reindex(times).to_numpy()
+    paired = table.set_axis(numbered(index)).reindex(numbered(times)).to_numpy()
+    once = ~times.duplicated(keep=False)[:, None] & np.isnan(paired)
+    return np.where(once, table.groupby(level=0).first().reindex(times), paired)
+
+
+def sample(
+    problem: Problem,
+    sensors: Int[np.ndarray, " k"],
+    answers: Float[np.ndarray, "layers k t"],
+    seconds: np.ndarray,
+) -> Layers:
+    """The answers at these clock times: a straight line between grid steps, through their readings."""
+    readings = problem.city.values[sensors]
+    np.copyto(answers[0], readings, where=~np.isnan(readings))
+    places = problem.grid.positions(seconds)
+    nearest = problem.grid.cells(seconds)
+    other = nearest + np.sign(places - nearest).astype(int)
+    share = np.abs(places - nearest) * problem.active[other]
+    result = answers[..., nearest]
+    return result + share * (answers[..., other] - result) if share.any() else result
+
+
+def bounded(layers: Layers, readings: Float[np.ndarray, "k t"], limits: Float[np.ndarray, "2 k"]) -> Layers:
+    """Keeps the fill inside its interval, both inside the limits, and counts above zero."""
+    if len(layers) > 1:
+        # A count's quantiles are whole numbers.
+        counts = (np.isnan(readings) | (readings == readings.round())).all(1)
+        layers[1:, counts] = layers[1:, counts].round()
+        layers[1], layers[2] = np.minimum(layers[1], layers[0]), np.maximum(layers[2], layers[0])
+    floor = np.where(np.fmin.reduce(readings, 1) >= 0, 0, -np.inf)
+    return np.clip(layers, np.maximum(limits[0], floor)[:, None], limits[1][:, None], out=layers)
+
+
+def gap_lengths(
+    index: pd.DatetimeIndex, values: Float[np.ndarray, "rows k"], times: pd.DatetimeIndex, cadence: float
+) -> Float[np.ndarray, "k times"]:
+    """The seconds missing around each time: from the reading before to the one after, less one step."""
+    taken, wanted = ((each - index[0]).total_seconds().to_numpy() for each in (index, times))
+    ends = min(taken.min(), wanted.min()) - cadence, max(taken.max(), wanted.max()) + cadence
+    lengths = np.empty((values.shape[1], len(times)))
+    for sensor, column in enumerate(values.T):
+        edges = np.r_[ends[0], np.sort(taken[~np.isnan(column)]), ends[1]]
+        lengths[sensor] = np.diff(edges)[np.searchsorted(edges, wanted) - 1] - cadence
+    return lengths
