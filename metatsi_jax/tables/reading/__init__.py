@@ -58,6 +58,7 @@ def read_source(paths: Paths, **hints: Any) -> Source:
             frame, layout = read_file(path, given, findings)
         frames.append(frame.loc[:, frame.columns.isin(given.only)] if given.only else frame)
         layouts.append(layout)
+        pa.default_memory_pool().release_unused()
     with _blaming(", ".join(map(str, files[:3])) + (f" and {len(files) - 3} more" if files[3:] else "")):
         frame = _indexed_by_time(repeats.combined(frames, given, findings), given, findings)
         absent = [name for name in given.only if name not in frame.columns]

@@ -19,11 +19,11 @@ _CELLS_AT_ONCE = 8_000_000
 
 def parquet_table(path: Path) -> pd.DataFrame:
     """Every column, the index included, as numbers, times, booleans or text."""
-    with pq.ParquetFile(path) as file:
+    with pq.ParquetFile(path, pre_buffer=False) as file:
         limits.check_cells(file.metadata.num_rows, file.metadata.num_columns)
-        table = file.read()
-    columns = [_simplified(column) for column in table.columns]
-    frame = pa.table(columns, names=distinct_names(table.column_names)).to_pandas(split_blocks=True)
+        table = file.read(use_threads=False)
+    table = pa.table([_simplified(column) for column in table.columns], distinct_names(table.column_names))
+    frame = table.to_pandas(split_blocks=True, self_destruct=True, use_threads=False)
     frame.index += 1
     return frame
 

@@ -48,6 +48,8 @@ def text_cells(path: Path, hints: Hints, findings: Findings) -> tuple[pd.DataFra
     width = widths.most_common(1)[0][0]
     lines = text.count("\n") + (not text.endswith("\n"))
     limits.check_cells(lines, width)
+    if f'{separator} "' in text and f'{separator}"' not in text:
+        text = text.replace(f'{separator} "', f'{separator}"')  # Arrow sees no quote after a space.
     data = text.encode()
     del text
     columns = _split(data, separator, width)
@@ -60,10 +62,12 @@ def text_cells(path: Path, hints: Hints, findings: Findings) -> tuple[pd.DataFra
 def _decode(path: Path, hints: Hints, findings: Findings) -> str:
     import charset_normalizer
 
+    limits.check_bytes(path.stat().st_size, limits.MAX_TEXT_BYTES)
+    data = bytearray()
     with open_bytes(path) as file:
-        limits.check_bytes(path.stat().st_size, limits.MAX_TEXT_BYTES)
-        data = file.read(limits.MAX_TEXT_BYTES + 1)
-    limits.check_bytes(len(data), limits.MAX_TEXT_BYTES)
+        while block := file.read(1 << 22):
+            data += block
+            limits.check_bytes(len(data), limits.MAX_TEXT_BYTES)
     if hints.encoding:
         try:
             text = data.decode(hints.encoding)
@@ -110,7 +114,7 @@ def _split(data: bytes, separator: str, width: int) -> list[pa.ChunkedArray]:
     columns += [pa.chunked_array([pa.nulls(regular, pa.string())])] * (widest - width)
     order = np.argsort(np.r_[np.delete(np.arange(total), list(ragged)), list(ragged)])
     for position, extra in enumerate(_transposed(rows, widest)):
-        columns[position] = pa.chunked_array([*columns[position].chunks, extra]).take(order)
+        columns[position] = pa.chunked_array(columns[position].chunks + extra.chunks).take(order)
     return columns
 
 
@@ -162,8 +166,9 @@ def _as_text(content: Any) -> str | None:
     return None if content is None else str(content)
 
 
-def _transposed(rows: list[Any], width: int) -> list[pa.Array]:
-    return [pa.array([row[i] if i < len(row) else None for row in rows], pa.string()) for i in range(width)]
+def _transposed(rows: list[Any], width: int) -> list[pa.ChunkedArray]:
+    columns = ([row[i] if i < len(row) else None for row in rows] for i in range(width))
+    return [pa.chunked_array([column], pa.string()) for column in columns]
 
 
 def _grid(columns: list[Any]) -> pd.DataFrame:
@@ -176,6 +181,6 @@ def _grid(columns: list[Any]) -> pd.DataFrame:
         text = pc.if_else(pc.equal(text, ""), None, text)
         if text.null_count < len(text):
             has_content |= np.asarray(text.is_valid())
-            cells[position] = pd.array(text, dtype="str")
+            cells[position] = pd.array(text.combine_chunks(), dtype="str")
     grid = pd.DataFrame(cells, index=lines, copy=False)
     return grid if has_content.all() else grid[has_content]

@@ -9,7 +9,13 @@ import pandas as pd
 
 from metatsi_jax.tables.reading.source import Findings
 
-_HOUR = pd.Timedelta(hours=1)
+_HOUR, _NONE = pd.Timedelta(hours=1), pd.Timedelta(0)
+# One zone for each rule by which cities end summer time.
+_SUMMER_TIME_ZONES = (
+    *("Europe/London", "Europe/Berlin", "Europe/Helsinki", "Europe/Moscow", "Europe/Istanbul"),
+    *("America/New_York", "America/Mexico_City", "America/Havana", "America/Sao_Paulo", "America/Santiago"),
+    *("Australia/Sydney", "Pacific/Auckland", "Asia/Jerusalem", "Asia/Beirut", "Asia/Tehran", "Africa/Cairo"),
+)
 
 
 @functools.cache
@@ -42,8 +48,8 @@ def _is_shown_twice(time: pd.Timestamp) -> bool:
     """Whether some zone's clock repeats this time, or the moment before it, which it would close."""
     moments = [moment.to_pydatetime(warn=False) for moment in (time, time - pd.Timedelta(seconds=1))]
     return any(
-        zone.utcoffset(moment) > zone.utcoffset(moment.replace(fold=1))
-        for zone in _zones()
+        (zone.utcoffset(moment) or _NONE) > (zone.utcoffset(moment.replace(fold=1)) or _NONE)
+        for zone in map(zoneinfo.ZoneInfo, _SUMMER_TIME_ZONES)
         for moment in moments
     )
 

@@ -30,19 +30,48 @@ class Slots(NamedTuple):
         return [name.upper() for name in self.columns] == _SCATS
 
 
-def find_slots(names: list[str], hints: Hints) -> Slots | None:
+def find_slots(times: pd.DatetimeIndex, names: list[str], hints: Hints) -> Slots | None:
+    """The columns that are times of day, or None if the rows are not days."""
     if hints.format in ("wide", "long"):
         return None
     asked = hints.format in ("day_rows", "scats")
-    slots = _clock_slots(names, least=2 if asked else 4) or _numbered_slots(names)
-    if asked and slots is None:
-        raise ValueError("its header has no columns for times of day, such as 00:15, H01 or V00 to V95.")
-    return slots._replace(certain=True) if slots and asked else slots
+    slots = _clock_slots(names, hints, least=2 if asked else 4) or _numbered_slots(names)
+    # Some exports give every day the time of its first slot.
+    rows_are_days = not times.hour.to_numpy().any() and times.minute.nunique() == 1
+    if asked and not (slots and rows_are_days):
+        raise ValueError("it needs a date in each row, and times of day such as 00:15 or H01 in its header.")
+    if not rows_are_days:
+        if slots and slots.certain and (not slots.numbered or times.hour.nunique() <= 2):
+            raise ValueError(
+                "both its rows and its header have times of day. Give the rows plain dates, or pass "
+                "format='wide' if the columns are sensors."
+            )
+        return None
+    if slots and (asked or slots.certain or times.has_duplicates):
+        return slots
+    hours = [name for name in names if re.fullmatch(_HOUR_LABEL, _numbered(name)[0])]
+    if slots and re.fullmatch("[vt]?#", _numbered(slots.columns[0])[0]):
+        raise ValueError(
+            f"the columns {slots.columns[0]!r} to {slots.columns[-1]!r} could be sensors or times of day. "
+            "Pass format='wide' or format='day_rows'."
+        )
+    if len(hours) >= 8:
+        raise ValueError(
+            f"the columns {hours[0]!r} to {hours[-1]!r} look like times of day, but do not make one day. "
+            "Head them with clock times such as 06:00, or pass format='wide' if they are sensors."
+        )
+    return None
 
 
-def _clock_slots(names: list[str], least: int) -> Slots | None:
+def _numbered(name: str) -> tuple[str, int]:
+    """Splits "H07" into "h#" and 7. The label is empty unless the name holds one number."""
+    parts = re.fullmatch(r"(\D*)(\d{1,3})(\D*)", plain(name).replace(" ", ""))
+    return (f"{parts[1]}#{parts[3]}", int(parts[2])) if parts else ("", 0)
+
+
+def _clock_slots(names: list[str], hints: Hints, least: int) -> Slots | None:
     texts = pd.Series([name for name in names if re.fullmatch(CLOCK, name, re.IGNORECASE)], dtype="str")
-    starts = parse_clocks(texts)
+    starts = parse_clocks(texts, hints)
     columns, starts = list(texts[starts.notna()]), starts.dropna()
     # Sensors may be called 1-1, 1-2 and 2-1, but then they do not start at different times.
     if len(columns) < least or not starts.is_unique:
@@ -52,10 +81,10 @@ def _clock_slots(names: list[str], least: int) -> Slots | None:
 
 
 def _numbered_slots(names: list[str]) -> Slots | None:
-    families = collections.defaultdict(dict)
+    families: dict[str, dict[int, str]] = collections.defaultdict(dict)
     for name in names:
-        if parts := re.fullmatch(r"(\D*)(\d{1,3})(\D*)", plain(name).replace(" ", "")):
-            families[f"{parts[1]}#{parts[3]}"][int(parts[2])] = name
+        label, number = _numbered(name)
+        families[label][number] = name
     for label, members in sorted(families.items(), key=lambda item: not re.fullmatch(_HOUR_LABEL, item[0])):
         numbers = sorted(members)
         if len(numbers) in _SLOTS_IN_A_DAY and numbers[0] <= 1 and np.ptp(numbers) == len(numbers) - 1:

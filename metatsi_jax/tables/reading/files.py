@@ -12,15 +12,15 @@ from metatsi_jax.tables.reading.layouts import Arranged, Arranger
 from metatsi_jax.tables.reading.sampling import mostly
 from metatsi_jax.tables.reading.source import Findings, listed
 from metatsi_jax.tables.reading.stamps import STAMP
+from metatsi_jax.tables.spreadsheet_text import unprotect
 
 
 def read_file(path: Path, hints: Hints, findings: Findings) -> Arranged:
     suffix = path.suffix.lower()
-    if path.is_dir():
-        raise ValueError("it is a folder. Name the files in it.")
+    if path.exists() and not path.is_file():
+        raise ValueError("it is a folder, a pipe or a device. Name one or more files.")
     if suffix in (".xls", ".ods", ".zip", ".json", ".pkl", ".pickle", ".npy", ".npz"):
         raise ValueError(f"{suffix} files are not read. Save the table as .csv, .xlsx or .parquet.")
-    separator = None
     if suffix in (".h5", ".hdf5", ".hdf") or hints.format == "largest":
         table, hints = binary.hdf5_table(path, hints), dataclasses.replace(hints, format="wide")
     elif suffix in (".parquet", ".pq"):
@@ -33,8 +33,9 @@ def read_file(path: Path, hints: Hints, findings: Findings) -> Arranged:
         table, hints = publishers.pems_table(path, hints)
     else:
         grid, separator = cells.text_cells(path, hints, findings)
-        table = under_header(grid, hints, findings)
-    return Arranger(hints, findings, separator).arrange(table)
+        frame, layout = Arranger(hints, findings, separator).arrange(under_header(grid, hints, findings))
+        return frame.rename(columns=unprotect), layout
+    return Arranger(hints, findings).arrange(table)
 
 
 def _only_sheet(grids: dict[str, pd.DataFrame], findings: Findings) -> pd.DataFrame:

@@ -12,7 +12,6 @@ from metatsi_jax.tables.reading.numbers import NUMBER
 from metatsi_jax.tables.reading.sampling import matching, spread_rows
 from metatsi_jax.tables.reading.source import Findings
 from metatsi_jax.tables.reading.stamps import STAMP
-from metatsi_jax.tables.spreadsheet_text import unprotect
 
 _MOST_TITLE_ROWS = 1000
 
@@ -21,6 +20,9 @@ def under_header(grid: pd.DataFrame, hints: Hints, findings: Findings) -> pd.Dat
     """The rows below the header, with a distinct name for every column."""
     if len(grid) < 2:
         raise ValueError("it has no rows of readings under a header.")
+    if _has_times_across(grid):
+        findings.notes.append("The times run across the file, so each row was read as a sensor.")
+        grid = grid.T.set_axis(grid.columns + 1).set_axis(grid.index - 1, axis=1)
     if hints.header is not None and hints.header not in grid.index:
         raise ValueError(f"header= names line {hints.header}, which is empty.")
     line = hints.header or _header_line(grid)
@@ -40,8 +42,16 @@ def under_header(grid: pd.DataFrame, hints: Hints, findings: Findings) -> pd.Dat
             "may be shifted. Mend the line, or pass separator= or header=."
         )
     names = _with_group_names(names, above, body)
-    texts = [_unnamed(position) if pd.isna(name) else unprotect(name) for position, name in names.items()]
+    texts = [_unnamed(position) if pd.isna(name) else name for position, name in names.items()]
     return body.set_axis(distinct_names(texts), axis=1)
+
+
+def _has_times_across(grid: pd.DataFrame) -> bool:
+    """Whether one of the first rows is nearly all dates, and the rows below it are numbers."""
+    corner = grid.iloc[:20, :50]
+    is_stamp = matching(corner, STAMP)
+    across = is_stamp.sum(axis=1)
+    return across.max() >= max(4, 0.7 * corner.shape[1]) and (across > 0).sum() == 1
 
 
 def distinct_names(names: list[str]) -> list[str]:
@@ -65,7 +75,7 @@ def _header_line(grid: pd.DataFrame) -> int | None:
     """The row above the data that names the most columns, or None if the data starts at once."""
     sample = spread_rows(grid)
     stamps, numbers = matching(sample, STAMP).mean(), matching(sample, NUMBER).mean()
-    if stamps.max() > 0.2:
+    if stamps.max() > min(0.2, 4 / len(sample)):
         anchor, pattern = stamps.index[stamps >= 0.8 * stamps.max()][0], STAMP
     elif numbers.max() >= 0.5:
         anchor, pattern = numbers.index[numbers >= 0.5][0], NUMBER

@@ -16,7 +16,7 @@ from metatsi_jax.tables.reading.sensor_columns import (
 )
 from metatsi_jax.tables.reading.sentinels import blank, blank_missing
 from metatsi_jax.tables.reading.source import Findings, Layout, listed
-from metatsi_jax.tables.reading.time_columns import Dated, dated_rows, is_daily
+from metatsi_jax.tables.reading.time_columns import Dated, dated_rows
 
 Arranged = tuple[pd.DataFrame, Layout]
 
@@ -30,18 +30,9 @@ class Arranger:
     separator: str | None = None
 
     def arrange(self, table: pd.DataFrame) -> Arranged:
-        slots = day_rows.find_slots(list(table.columns), self.hints)
-        if slots and slots.certain:
-            return self._day_rows(dated_rows(table, self.hints, self.findings, slots.columns), slots)
-        dated = dated_rows(table, self.hints, self.findings, [])
-        if slots and is_daily(dated.times):
-            if dated.times.has_duplicates:
-                return self._day_rows(dated, slots)
-            if not vocabulary.is_named(slots.columns[0], r"\D{2,} ?\d+|[^vt] ?\d+"):
-                raise ValueError(
-                    f"the columns {slots.columns[0]!r} to {slots.columns[-1]!r} could be sensors or times of "
-                    "day. Pass format='wide' or format='day_rows'."
-                )
+        dated = dated_rows(table, self.hints, self.findings)
+        if slots := day_rows.find_slots(dated.times, list(dated.table.columns), self.hints):
+            return self._day_rows(dated, slots)
         keys = sensor_columns(dated.times, dated.table, self.hints)
         return self._long(dated, keys) if keys else self._wide(dated, first_column=table.columns[0])
 
@@ -55,7 +46,7 @@ class Arranger:
 
     def _ignore_others(self, table: pd.DataFrame, used: list[str]) -> None:
         others = table.drop(columns=used)
-        self.findings.ignored_columns += list(others.columns[others.notna().any()])
+        self.findings.ignored_columns += list(others.columns[others.count() > 0])
 
     def _wide(self, dated: Dated, first_column: str) -> Arranged:
         times, table, time_name = dated
@@ -71,7 +62,7 @@ class Arranger:
 
     def _long(self, dated: Dated, keys: list[str]) -> Arranged:
         times, table, time_name = dated
-        codes, sensors = sensor_names(table[keys])
+        codes, sensors = sensor_names(table[keys], self.findings)
         value = value_column(table.drop(columns=keys), codes, self.hints)
         values, _ = self._readings(table[[value]])
         blank(values, _disowned(table), self.findings)
@@ -81,17 +72,18 @@ class Arranger:
 
     def _day_rows(self, dated: Dated, slots: day_rows.Slots) -> Arranged:
         days, table, time_name = dated
-        if not is_daily(days):
-            raise ValueError("both its rows and its columns have times of day. Pass format='wide' or time=.")
+        days = days.normalize()
         values, _ = self._readings(table[slots.columns])
         if flags := day_rows.validity_flags(table, slots):
             blank(values, (table[flags] == "N").to_numpy(), self.findings)
         if slots.is_scats:
             blank(values, values < 0, self.findings)
+        keys = sensor_columns(days, table.drop(columns=flags), self.hints, slots.columns)
         others = table.drop(columns=slots.columns + flags)
-        keys = sensor_columns(days, others, dataclasses.replace(self.hints, value=()))
         keys.sort(key=list(others.columns).index)
-        codes, sensors = sensor_names(others[keys]) if keys else (np.zeros(len(days), int), ["value"])
+        codes, sensors = (
+            sensor_names(others[keys], self.findings) if keys else (np.zeros(len(days), int), ["value"])
+        )
         self._ignore_others(others, keys)
         times = day_rows.slot_times(days, slots, self.hints)
         layout = Layout("day_rows", time_name, " / ".join(keys) or "sensor")
@@ -120,10 +112,12 @@ class Arranger:
 
 
 def _disowned(table: pd.DataFrame) -> np.ndarray:
-    """The rows that their publisher says are no readings: PeMS's own fills, and UTD19's errors."""
+    """The rows that their publisher says are no readings: PeMS's fills, UTD19's and the EEA's errors."""
     for name in table.columns:
         if vocabulary.is_named(name, "(pct |percent )?observed") and name.lower() != "observed":
             return (pd.to_numeric(table[name], errors="coerce") == 0).to_numpy()
+    if "Validity" in table.columns and "Verification" in table.columns:
+        return (pd.to_numeric(table["Validity"], errors="coerce") < 0).to_numpy()
     if "error" in table.columns and "detid" in table.columns:
         return (pd.to_numeric(table["error"], errors="coerce") == 1).to_numpy()
     return np.zeros(len(table), bool)

@@ -40,7 +40,7 @@ def to_floats(
     table: pd.DataFrame, separator: str | None, hints: Hints, findings: Findings
 ) -> tuple[np.ndarray, list[str]]:
     """The table as a float64 matrix, and the names of the columns that hold labels, not readings."""
-    texts = {name: pa.table({"cells": table[name]})[0] for name in sampling.text_columns(table)}
+    texts = {name: sampling.as_arrow(table[name]) for name in sampling.text_columns(table)}
     mark = hints.decimal or _decimal_mark(list(texts.values()), separator)
     values = np.full(table.shape, np.nan, order="F")
     words: dict[str, dict[str, int]] = {}

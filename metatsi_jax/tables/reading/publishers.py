@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -89,6 +90,6 @@ def pems_table(path: Path, hints: Hints) -> tuple[pd.DataFrame, Hints]:
         limits.check_cells(rows, len(types), "Keep fewer stations with only=.")
     if not rows:
         raise ValueError(f"it has none of the stations in only=, such as {listed(hints.only, 3)}.")
-    columns = {"time": ["Timestamp"], "sensor": ["Station"], "value": [value]}
+    columns: dict[str, Any] = {"time": ["Timestamp"], "sensor": ["Station"], "value": [value]}
     described = dataclasses.replace(hints, **columns, date_order="mdy", format="long")
     return pa.Table.from_batches(kept).to_pandas(), described

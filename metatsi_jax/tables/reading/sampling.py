@@ -2,10 +2,13 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 
-def spread_rows(table: pd.DataFrame, count: int = 200) -> pd.DataFrame:
-    """Up to `count` rows from all over the table."""
+def spread_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """Up to 200 rows from all over the table; fewer if it is very wide."""
+    count = np.clip(40_000 // max(1, table.shape[1]), 30, 200)
     rows = np.random.default_rng(0).choice(len(table), min(count, len(table)), replace=False)
     return table.iloc[np.sort(rows)]
 
@@ -14,10 +17,18 @@ def text_columns(table: pd.DataFrame) -> list[str]:
     return [name for name, dtype in table.dtypes.items() if isinstance(dtype, pd.StringDtype)]
 
 
+def as_arrow(column: pd.Series) -> pa.ChunkedArray:
+    """A column of text, without a copy."""
+    cells = pa.array(column.array, pa.large_string())
+    return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
+
+
 def matching(cells: pd.DataFrame, pattern: str) -> pd.DataFrame:
     """Which text cells match the whole pattern, in any case."""
-    flat = pd.Series(cells.to_numpy().ravel(), dtype="str")
-    matches = flat.str.fullmatch(f"(?:{pattern})", case=False).to_numpy().reshape(cells.shape)
+    columns = [as_arrow(column) for _, column in cells.items()]
+    flat = pa.chunked_array([chunk for column in columns for chunk in column.chunks], pa.large_string())
+    found = pc.match_substring_regex(flat.combine_chunks(), f"^(?:{pattern})$", ignore_case=True)
+    matches = np.asarray(found.fill_null(False)).reshape(cells.shape, order="F")
     return pd.DataFrame(matches, cells.index, cells.columns)
 
 
@@ -25,4 +36,5 @@ def mostly(table: pd.DataFrame, pattern: str) -> list[str]:
     """The text columns in which at least half of the filled cells match the pattern."""
     sample = spread_rows(table[text_columns(table)])
     matches = matching(sample, pattern).sum()
-    return list(sample.columns[(matches > 0) & (2 * matches >= sample.count())])
+    filled = [len(column) - as_arrow(column).null_count for _, column in sample.items()]
+    return list(sample.columns[(matches > 0) & (2 * matches >= filled)])

@@ -33,16 +33,16 @@ def refuse_sentinels(values: np.ndarray, sensors: Sequence[str], hints: Hints) -
         if number not in allowed:
             suspects.setdefault(f"{number:.10g}" if number.is_integer() else f"{number:.7g}", sensors[column])
     if suspects:
-        number, sensor = next(iter(suspects.items()))
+        code, sensor = next(iter(suspects.items()))
         raise ValueError(
-            f"{number} in sensor {sensor!r} looks like a code for a time without a reading. Pass "
-            f"missing={','.join([*hints.missing, *suspects])} if so, or not_missing={number} if it is real."
+            f"{code} in sensor {sensor!r} looks like a code for a time without a reading. Pass "
+            f"missing={','.join([*hints.missing, *suspects])} if so, or not_missing={code} if it is real."
         )
 
 
 def _in_both_precisions(numbers: Sequence[float]) -> set[float]:
     known = [number for number in numbers if not np.isnan(number)]
-    return {*known, *(float(np.float32(number)) for number in known)}
+    return {*known, *(float(np.float32(number)) for number in known if abs(number) < 1e38)}
 
 
 def _suspects(values: np.ndarray) -> Iterator[tuple[float, int]]:
@@ -63,7 +63,7 @@ def _suspects(values: np.ndarray) -> Iterator[tuple[float, int]]:
         if rest.size == 0:
             yield number, position
         elif rest.min() >= 0:
-            if not is_signed or number < -9 or count > max(2, np.count_nonzero(rest <= 1)):
+            if not is_signed or number < -9 or count > max(2, int(np.count_nonzero(rest <= 1))):
                 yield number, position
         elif number < 2 * rest.min() and (number in far_below or rest.min() - number > np.ptp(rest) > 0):
             yield number, position

@@ -55,7 +55,7 @@ def parse_stamps(column: pd.Series, hints: Hints, findings: Findings) -> pd.Date
     found = pc.extract_regex(texts, _PARTS)
     parts = {field.name: pc.struct_field(found, field.name).fill_null("").to_pandas() for field in found.type}
     dates = _numeric_dates(parts["numeric"], hints).fillna(_worded_dates(parts["worded"], hints))
-    clocks = parse_clocks(parts["clock"].replace("", "0"))
+    clocks = parse_clocks(parts["clock"].replace("", "0"), hints)
     times = pd.DatetimeIndex(dates + clocks).as_unit("us")
 
     zones = parts["offset"].str.upper().where(times.notna())
@@ -70,10 +70,15 @@ def parse_stamps(column: pd.Series, hints: Hints, findings: Findings) -> pd.Date
     return times.take(codes)
 
 
-def parse_clocks(column: pd.Series) -> pd.TimedeltaIndex:
-    """The time since midnight, up to 24:00. A range stands for its start."""
+def parse_clocks(column: pd.Series, hints: Hints) -> pd.TimedeltaIndex:
+    """The time since midnight, up to 24:00. A range stands for its start.
+
+    Where days start later, 24:00 to that hour are given as the small hours that they stand for.
+    """
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
     seconds = np.array([_seconds(text) for text in distinct.fillna("")], float)
+    seconds[(seconds >= 86_400) & (seconds < 86_400 + 3600 * (hints.day_start or 0))] -= 86_400
+    seconds[seconds > 86_400] = np.nan
     return pd.to_timedelta(np.round(seconds * 1e6), unit="us").as_unit("us").take(codes)
 
 
@@ -91,7 +96,7 @@ def _seconds(text: str) -> float:
         # In 11:00-12:00 AM the start is the last 11:00 before the end.
         end = _seconds(ends[0])
         return (end - (end - seconds) % 43_200) % 86_400
-    return seconds if seconds <= 86_400 else np.nan
+    return seconds
 
 
 def _offset_minutes(zone: str) -> float:
@@ -117,8 +122,9 @@ def _numeric_dates(texts: pd.Series, hints: Hints) -> pd.Series:
     dates = read_as("ymd")
     if not year_first.all():
         if year_first.any() and not hints.date_order:
+            one, other = distinct[year_first].iloc[0], distinct[~year_first].iloc[0]
             raise ValueError(
-                f"it mixes dates like {distinct[year_first].iloc[0]!r} and {distinct[~year_first].iloc[0]!r}, "
+                f"it mixes dates like {one!r} and {other!r}, "
                 "as when a spreadsheet has swapped some days and months. Check them, then pass date_order=."
             )
         readings = {order: read_as(order) for order in ("dmy", "mdy", "ymd")}

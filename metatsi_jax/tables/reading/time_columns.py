@@ -35,15 +35,14 @@ def is_daily(times: pd.DatetimeIndex) -> bool:
     return bool((clock == clock.normalize()).all())
 
 
-def dated_rows(table: pd.DataFrame, hints: Hints, findings: Findings, slots: list[str]) -> Dated:
-    """`slots` are the columns, if any, that hold a day's readings."""
+def dated_rows(table: pd.DataFrame, hints: Hints, findings: Findings) -> Dated:
     if table.empty:
         raise ValueError("it has no rows of readings.")
     names = list(table.columns)
     given = vocabulary.find_columns(hints.time, names, "time")
     spoken_for = vocabulary.find_columns(hints.sensor, names, "sensor")
     spoken_for += vocabulary.find_columns(hints.value, names, "value")
-    free = table.drop(columns=slots + spoken_for)
+    free = table.drop(columns=spoken_for)
     if given:
         has_parts = len(given) >= 3 and _numbers(table[given[0]]).between(1900, 9999).any()
         date_columns = given[:3] if has_parts else given[:1]
@@ -52,17 +51,17 @@ def dated_rows(table: pd.DataFrame, hints: Hints, findings: Findings, slots: lis
     times = _dates(table[date_columns], hints, findings)
 
     clock_columns = given[len(date_columns) :]
-    if not clock_columns and not slots:
+    if not clock_columns:
         clock_columns = _clock_columns(free.drop(columns=date_columns, errors="ignore"), times)
     if clock_columns:
-        clocks = _clocks(table[clock_columns], is_daily(times))
+        clocks = _clocks(table[clock_columns], is_daily(times), hints)
         # Merged cells leave the date on the first row of each day only.
         is_blank = table[date_columns].isna().all(axis=1).to_numpy()
         times = times.take(np.maximum.accumulate(np.where(is_blank, 0, np.arange(len(times)))))
         if not is_daily(times) and len(given) > 1 and not named(clock_columns, vocabulary.MINUTE):
             raise ValueError(f"{date_columns[0]!r} already has times of day. Name it alone in time=.")
         times = times + clocks
-    if not slots:
+    if not is_daily(times):
         times = _apply_day_start(times, hints, findings)
 
     time_columns = date_columns + clock_columns
@@ -102,7 +101,7 @@ def _date_columns(table: pd.DataFrame, hints: Hints) -> list[str]:
         if _numbers(table[name]).median() > 20_000:
             return [name]
     raise ValueError(
-        f"no column holds dates; the header has {listed(table.columns)}. Times must run down the rows. "
+        f"no column holds dates; the header has {listed(table.columns)}. "
         "Name their column with time=, or the header's line with header=."
     )
 
@@ -167,15 +166,15 @@ def _clock_columns(table: pd.DataFrame, times: pd.DatetimeIndex) -> list[str]:
     return hours[:1] + minutes + halves if hours else []
 
 
-def _clocks(columns: pd.DataFrame, has_hour: bool) -> pd.TimedeltaIndex:
+def _clocks(columns: pd.DataFrame, needs_hour: bool, hints: Hints) -> pd.TimedeltaIndex:
     halves = mostly(columns, "[ap]m")
     first, *finer = (column for name, column in columns.items() if name not in halves)
-    if not has_hour:
+    if not needs_hour:
         return pd.TimedeltaIndex(pd.to_timedelta(_numbers(first).where(lambda n: n < 60), unit="min"))
     text = first.astype("str").str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     if _numbers(first).max() >= 100:
         text = text.str.zfill(6 if _numbers(first).max() > 2400 else 4)
-    clocks = parse_clocks(text + " " + columns[halves[0]] if halves else text)
+    clocks = parse_clocks(text + " " + columns[halves[0]] if halves else text, hints)
     for column, unit in zip(finer, ("min", "s"), strict=False):
         clocks += pd.TimedeltaIndex(pd.to_timedelta(_numbers(column).where(lambda n: n <= 60), unit=unit))
     return clocks
@@ -186,7 +185,7 @@ def _apply_day_start(times: pd.DatetimeIndex, hints: Hints, findings: Findings) 
     clock = times.tz_localize(None)
     if hints.day_start is None:
         steps = clock[1:] - clock[:-1]
-        wraps = (steps < -_DAY / 2) & (clock[1:].normalize() == clock[:-1].normalize())
+        wraps = (steps < -_DAY / 2) & (steps > -_DAY)
         follows = steps[1:][wraps[:-1]]
         if wraps.sum() >= 2 and (follows >= _DAY).any() and not clock.dropna().has_duplicates:
             findings.notes.append(

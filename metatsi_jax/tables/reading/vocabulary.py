@@ -1,5 +1,6 @@
 """What a column's name says about its contents, in the languages of common city portals."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -14,7 +15,9 @@ HOUR = (
     "|(uhr)?zeit|uur|tijd|godzina|tunti|timme"
 )
 MINUTE = "minutes?|minuto|minuut|minuta"
-CALENDAR = f"{YEAR}|{MONTH}|{DAY}|{HOUR}|{MINUTE}|week|week ?(day|num|number)|day of (week|year)|wochentag"
+_WEEK = "week|week ?(day|num|number)|day of (week|year)|wochentag"
+# Left out are abbreviations that also name readings: rain, wind direction, humidity.
+CALENDAR = f"(?!(mm|dd|hr)$)({YEAR}|{MONTH}|{DAY}|{HOUR}|{MINUTE}|{_WEEK})"
 TIME = (
     r"(.* )?(date|time|datetime|timestamp|epoch|unix|unixtime|ts|datum|zeit|zeitstempel|zeitpunkt|fecha"
     r"|data|dato|tijd|czas|day)(?! zone)( .*)?"
@@ -25,17 +28,19 @@ _PLACE = (
     "|segment|estacion|stazione|standort|zahlstelle|capteur|compteur"
 )
 _CODE = "id|name|code|no|nr|num|number|ref"
-SENSOR = f"({_PLACE}) ?({_CODE})?|(.* )?id|name"
+SENSOR_CODE = f"({_PLACE}) ?({_CODE})|id"
+SENSOR = f"{SENSOR_CODE}|{_PLACE}|.* id|name"
 PART_OF_SENSOR = f"{SENSOR}|(.* )?({_PLACE}|{_CODE})|lane|direction|channel|magnitud"
 UNNAMED = r"column \d+|unnamed \d+|index level \d+"
-ROW_NUMBER = f"{UNNAMED}|index|row|fid|objectid|{_CODE}|"
-FLAG = r"(.* )?(status|flag|quality|validity|verification)( \d+)?"
-NOT_READINGS = f"{CALENDAR}|{SENSOR}|{FLAG}|(.* )?(latitude|longitude)|lat|lon|lng"
+ROW_NUMBER = rf"column 1|(unnamed|index level) \d+|index|row|fid|objectid|.* id|{_CODE}|"
+FLAG = r"(.* )?(status|flag|validity|verification)( \d+)?|quality"
+NOT_READINGS = f"{CALENDAR}|{SENSOR_CODE}|{FLAG}|(.* )?(latitude|longitude)|lat|lon|lng"
 VALUE = "value|valor|valore|valeur|wert|messwert|waarde"
 # What the writer adds beside a reading.
 EXTRAS = ("imputed", "lower", "upper")
 
 
+@functools.lru_cache(maxsize=1 << 16)
 def plain(name: str) -> str:
     """Lower-case words without accents or punctuation: "Año_Nr." gives "ano nr"."""
     letters = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
