@@ -69,7 +69,7 @@ COMMANDS = {
     ),
     "evaluate": Command(
         "evaluate FILE...",
-        "Hide some of a file's readings, and measure how well they are filled.",
+        "Hide some readings, and measure how well they are filled.",
         {
             "output": Flag("string", None, "SCORES.csv", "write every sensor's scores"),
             "rounds": Flag("integer", None, "5", "how many times to hide a tenth of them"),
@@ -80,7 +80,7 @@ COMMANDS = {
     ),
     "train": Command(
         "train FILE... --workdir=DIR",
-        "Fine-tune the model on your cities, one a file. Run it again to resume.",
+        "Fine-tune the model on your cities, one a file. Rerun to resume.",
         {
             "workdir": Flag("string", None, "DIR", "where the run and its result are kept"),
             "model": Flag("string", "city", "FOLDER", "the weights to start from (city)"),

@@ -106,7 +106,7 @@ class _Split:
 
     def compare(self, trained: Trained, holidays: Holidays, progress: bool) -> dict[str, float]:
         """Both models fill the same hidden readings, and see the whole table as they would in use."""
-        scores = {}
+        scores: dict[str, float] = {}
         for name, model in (("bundled", resolve("city")), ("trained", trained)):
             evaluation = evaluate(self.frame, model=model, holidays=holidays, progress=progress)
             groups = self.is_held_out[evaluation.hidden["row"]]

@@ -8,12 +8,13 @@ from metatsi_jax.filling import arguments
 from metatsi_jax.filling.front_door import Table
 from metatsi_jax.tables import screening
 from metatsi_jax.tables.grid import DAY, WEEK, Grid, cadence, clock_seconds
-from metatsi_jax.tables.reading.clock_changes import _SUMMER_TIME_ZONES as SUMMER_TIME_ZONES
+from metatsi_jax.tables.reading.clock_changes import SUMMER_TIME_ZONES
 from metatsi_jax.tables.reading.limits import check_cells
 
 SENSORS_AT_ONCE = 64
 _HOUR = 3600
 _SLOWER_ROWS = 12  # this many equal holes in a row are a slower cadence
+_REGULAR_SHARE = 0.9
 _STRAY_SHARE = 0.05
 
 
@@ -66,12 +67,15 @@ def sensor_blocks(sensors: int) -> list[slice]:
 def row_step(frame: pd.DataFrame) -> int | None:
     """The seconds between the rows of a regular table."""
     seconds = clock_seconds(frame.index)
-    step = cadence(seconds, arguments.readings(frame))
-    spacings = np.diff(np.unique(seconds)) / step
-    whole = (np.abs(spacings - spacings.round()) < 0.2) & (spacings > 0.5)
-    if not whole.any() or whole.mean() < 0.9:
+    usual, spacings = cadence(seconds, arguments.readings(frame)), np.diff(np.unique(seconds))
+    if not len(spacings):
         return None
-    return step * int(np.gcd.reduce(spacings[whole].round().astype(int)))
+    commonest = int(pd.Series(spacings).mode()[0])
+    if commonest > usual / 2 and np.mean(spacings % commonest == 0) >= _REGULAR_SHARE:
+        return commonest
+    steps = np.round(spacings / usual).astype(int)  # clocks that wander a little, and months
+    whole = (np.abs(spacings / usual - steps) < 0.2) & (steps > 0)
+    return usual * int(np.gcd.reduce(steps[whole])) if whole.mean() >= _REGULAR_SHARE else None
 
 
 def _absent_times(frame: pd.DataFrame) -> pd.DatetimeIndex:
@@ -81,9 +85,8 @@ def _absent_times(frame: pd.DataFrame) -> pd.DatetimeIndex:
     # Steps of up to an hour run straight through a clock change. Longer ones follow the clock.
     zone = frame.index.tz
     times = (frame.index if step <= _HOUR else frame.index.tz_localize(None)).unique().sort_values()
-    holes = np.maximum(np.round((times[1:] - times[:-1]).total_seconds().to_numpy() / step) - 1, 0).astype(
-        int
-    )
+    spacings = (times[1:] - times[:-1]).total_seconds().to_numpy()
+    holes = np.maximum(spacings / step - 0.6, 0).astype(int)
     _refuse_stray_dates(times, holes, step)
     stretch = np.cumsum(np.r_[0, np.diff(holes) != 0])
     holes[(np.bincount(stretch)[stretch] >= _SLOWER_ROWS) & (holes * step < DAY)] = 0

@@ -82,10 +82,13 @@ def plot_distributions(filled: Estimate, sensor: Hashable = None, ax: Axes | Non
     values, is_fill = value.iloc[rows].to_numpy(float), imputed.iloc[rows].to_numpy()
     is_read = ~np.isnan(values) & ~is_fill
     weights = is_read * (is_fill.sum(0) / np.maximum(is_read.sum(0), 1) if is_fill.any() else 1.0)
-    shown = values[(weights > 0) | is_fill]
-    edges = np.histogram_bin_edges(
-        shown, 40, tuple(np.quantile(shown, [0.002, 0.998])) if len(shown) else None
-    )
+    shown, extent = weights + is_fill, None
+    if shown.any():
+        tails = np.quantile(
+            values[shown > 0], [0.005, 0.995], weights=shown[shown > 0], method="inverted_cdf"
+        )
+        extent = tails[0], tails[1]
+    edges = np.histogram_bin_edges([], 40, extent)
     if (values[is_read] % 1 == 0).all():  # counts need bins that hold equally many whole numbers
         step = np.ceil(edges[1] - edges[0])
         edges = np.arange(np.floor(edges[0]) - 0.5, edges[-1] + step, step)
@@ -93,8 +96,8 @@ def plot_distributions(filled: Estimate, sensor: Hashable = None, ax: Axes | Non
         if weight.any():
             shares = np.histogram(values[weight > 0], edges, weights=weight[weight > 0])[0] / weight.sum()
             ax.stairs(100 * shares, edges, color=colour, linewidth=1.5, label=kind)
+            _legend(ax)
     ax.set(xlabel="value", ylabel="share of values (%)")
-    _legend(ax)
     return ax
 
 

@@ -11,7 +11,7 @@ from metatsi_jax.tables.reading.source import Findings
 
 _HOUR, _NONE = pd.Timedelta(hours=1), pd.Timedelta(0)
 # One zone for each rule by which cities end summer time.
-_SUMMER_TIME_ZONES = (
+SUMMER_TIME_ZONES = (
     *("Europe/London", "Europe/Berlin", "Europe/Helsinki", "Europe/Moscow", "Europe/Istanbul"),
     *("America/New_York", "America/Mexico_City", "America/Havana", "America/Sao_Paulo", "America/Santiago"),
     *("Australia/Sydney", "Pacific/Auckland", "Asia/Jerusalem", "Asia/Beirut", "Asia/Tehran", "Africa/Cairo"),
@@ -49,7 +49,7 @@ def _is_shown_twice(time: pd.Timestamp) -> bool:
     moments = [moment.to_pydatetime(warn=False) for moment in (time, time - pd.Timedelta(seconds=1))]
     return any(
         (zone.utcoffset(moment) or _NONE) > (zone.utcoffset(moment.replace(fold=1)) or _NONE)
-        for zone in map(zoneinfo.ZoneInfo, _SUMMER_TIME_ZONES)
+        for zone in map(zoneinfo.ZoneInfo, SUMMER_TIME_ZONES)
         for moment in moments
     )
 
