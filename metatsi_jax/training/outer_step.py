@@ -1,6 +1,7 @@
 """One outer update (Algorithm 1, line 9), averaged across devices."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -57,14 +58,17 @@ def make_optimiser(schedule: Schedule) -> optax.GradientTransformation:
 def _kernel_axes(params: Params) -> Params:
     """Muon orthogonalises the updates of dense kernels, stacked or not, and leaves the rest to Adam."""
     axes = optax.contrib.MuonDimensionNumbers(-2, -1)
-    return jax.tree.map_with_path(lambda path, _: axes if path[-1].key == "kernel" else None, params)
+    return jax.tree.map_with_path(lambda path, _: axes if path[-1].key.endswith("kernel") else None, params)
 
 
 def build_outer_step(
     model: Model, optimiser: optax.GradientTransformation, devices: Sequence[jax.Device] | None = None
 ) -> Callable[[TrainState, Episodes], tuple[TrainState, StepInfo]]:
-    """A step on a whole batch. It uses as many of the devices as divide the batch evenly."""
-    available = list(devices or jax.local_devices())
+    """A step on a whole batch. One host uses as many of its devices as divide the batch evenly.
+
+    Several hosts each pass the same batch, and use all their devices on their own share of it.
+    """
+    available, hosts = list(devices or jax.local_devices()), jax.process_count()
 
     def device_step(state: TrainState, episodes: Episodes) -> tuple[TrainState, StepInfo]:
         loss, gradients = jax.lax.pmean(jax.value_and_grad(model.loss)(state.params, episodes), "devices")
@@ -72,18 +76,18 @@ def build_outer_step(
         params = optax.apply_updates(state.params, updates)
         return TrainState(params, optimiser_state), StepInfo(loss, optax.tree.norm(gradients))
 
-    pmapped: dict[int, Callable] = {}
+    @functools.cache
+    def pmapped(count: int) -> Callable:
+        chosen = available[:count] if hosts == 1 else None
+        return jax.pmap(device_step, "devices", in_axes=(None, 0), out_axes=None, devices=chosen)
 
     def outer_step(state: TrainState, episodes: Episodes) -> tuple[TrainState, StepInfo]:
         chex.assert_equal_shape_prefix(jax.tree.leaves(episodes), 1)
         size = len(jax.tree.leaves(episodes)[0])
-        count = max(count for count in range(1, len(available) + 1) if size % count == 0)
-        if count not in pmapped:
-            pmapped[count] = jax.pmap(
-                device_step, "devices", in_axes=(None, 0), out_axes=None, devices=available[:count]
-            )
-        return pmapped[count](
-            state, jax.tree.map(lambda part: part.reshape(count, -1, *part.shape[1:]), episodes)
-        )
+        if hosts > 1 and size % jax.device_count():
+            raise ValueError(f"a batch of {size} does not divide among {jax.device_count()} devices")
+        count = max(count for count in range(1, len(available) + 1) if size // hosts % count == 0)
+        shares = jax.tree.map(lambda part: part.reshape(hosts, count, -1, *part.shape[1:]), episodes)
+        return pmapped(count)(state, jax.tree.map(lambda part: part[jax.process_index()], shares))
 
     return outer_step

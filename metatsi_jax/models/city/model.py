@@ -1,6 +1,7 @@
 """The city model: its unrolled steps, its predictive distribution and its outer loss."""
 
 import dataclasses
+import itertools
 from typing import ClassVar, NamedTuple
 
 import flax.linen as nn
@@ -9,18 +10,20 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from metatsi_jax.models.city.panel import GROUPS, Cells, Surroundings
-from metatsi_jax.models.city.step import CellDense, State, Step, log_height, noise_scale, soft_clip
-from metatsi_jax.models.city.tile import Tile
+from metatsi_jax.models.city.channels import kernel_start, log_height, mix_channels, noise_scale, soft_clip
+from metatsi_jax.models.city.panel import GROUPS, Surroundings
+from metatsi_jax.models.city.step import State, Step
+from metatsi_jax.models.city.tile import Cells, Tile
 from metatsi_jax.models.interface import Episodes, Params
 
 # The central intervals that are learned. Other levels are interpolated between them.
 LEVELS = (0.5, 0.8, 0.9, 0.96, 0.99)
+_NINETY = LEVELS.index(0.9)
 
 
 class Prediction(NamedTuple):
-    mean: Cells
     median: Cells
+    mean: Cells
     below: Float[Array, "levels n t"]  # distances from the median to each interval's ends
     above: Float[Array, "levels n t"]
     drafts: Float[Array, "steps n t"]  # the median after each step
@@ -33,28 +36,40 @@ class CityNetwork(nn.Module):
     without: tuple[str, ...]
 
     @nn.compact
-    def __call__(self, tile: Tile) -> Prediction:
-        start = State(jnp.zeros_like(tile.values), jnp.zeros((self.hidden, *tile.values.shape)))
-        steps = nn.scan(
+    def __call__(self, tile: Tile, blocks: int = 1) -> Prediction:
+        sensors, steps = tile.values.shape
+        start = State(jnp.zeros((sensors, steps)), jnp.zeros((blocks, self.hidden, sensors // blocks, steps)))
+        # Recomputing a step for its gradient is faster than storing its activations.
+        unrolled = nn.scan(
             nn.remat(Step, prevent_cse=False),
             variable_axes={"params": 0},
             split_rngs={"params": True},
             in_axes=nn.broadcast,
             length=self.steps,
         )
-        (median, hidden), drafts = steps(self.width, self.without, name="steps")(start, Surroundings.of(tile))
+        (median, hidden), drafts = unrolled(self.width, self.without, name="steps")(
+            start, Surroundings.of(tile)
+        )
+        return Prediction(
+            median,
+            *self.distribution(median, hidden.swapaxes(0, 1).reshape(-1, sensors, steps), tile),
+            drafts,
+        )
 
-        extra = [log_height(median, tile.floor), 0.3 * jnp.log(tile.quantum[:, None] + 1e-3), median**0]
+    def distribution(
+        self, median: Cells, hidden: Float[Array, "c n t"], tile: Tile
+    ) -> tuple[Array, Array, Array]:
+        """The mean, and the distances down and up to each interval's ends."""
+        extra = [log_height(median, tile.floor), 0.3 * jnp.log(tile.quantum[:, None] + 1e-3), jnp.ones(())]
         features = jnp.concatenate([hidden, jnp.stack(jnp.broadcast_arrays(*extra))])
-        shape = CellDense(2 * len(LEVELS) + 2, gain=0.1)(nn.relu(CellDense(self.width // 2)(features)))
-        skew, spread, *gaps = jnp.unstack(shape)
+        inner = self.param("inner_kernel", kernel_start(), (len(features), self.width // 2))
+        outer = self.param("outer_kernel", kernel_start(0.1), (self.width // 2, 2 * len(LEVELS) + 2))
+        skew, spread, *gaps = jnp.unstack(mix_channels(outer, nn.relu(mix_channels(inner, features))))
         spread = 0.4 * noise_scale(hidden[0]) * jnp.exp(soft_clip(spread, 5.0))
         gaps = [spread * jnp.exp(soft_clip(gap, 6.0) - 0.5) for gap in gaps]
-        below, above = (
-            jnp.stack([sum(side[: k + 1]) for k in range(len(side))]) for side in (gaps[::2], gaps[1::2])
-        )
-        width = jax.lax.stop_gradient(below[2] + above[2])
-        return Prediction(jax.lax.stop_gradient(median) + 0.2 * skew * width, median, below, above, drafts)
+        below, above = (jnp.stack(list(itertools.accumulate(side))) for side in (gaps[::2], gaps[1::2]))
+        centre, width = jax.lax.stop_gradient((median, below[_NINETY] + above[_NINETY]))
+        return centre + 0.2 * skew * width, below, above
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,9 +94,9 @@ class CityModel:
         cells, sensors = jnp.ones((1, 2)), jnp.zeros(1)
         return self.network.init(key, Tile(cells, cells, cells[0], jnp.arange(2), sensors, sensors))["params"]
 
-    def predict(self, params: Params, tile: Tile) -> Prediction:
-        """The distribution of every cell of one tile."""
-        return self.network.apply({"params": params}, tile)  # type: ignore[return-value]
+    def predict(self, params: Params, tile: Tile, blocks: int = 1) -> Prediction:
+        """Every cell's distribution. `blocks` must divide the sensors, and changes only the speed."""
+        return self.network.apply({"params": params}, tile, blocks)  # type: ignore[return-value]
 
     def interval(self, prediction: Prediction, level: Float[Array, ""]) -> tuple[Cells, Cells]:
         """The calibrated central interval, interpolated between the learned ones by normal score."""
@@ -112,7 +127,7 @@ def episode_loss(prediction: Prediction, episode: Episodes) -> Float[Array, ""]:
     pinball = tails * (prediction.below + prediction.above)
     pinball += nn.relu(miss - prediction.above) + nn.relu(-miss - prediction.below)
     # Squared error makes the mean. Only misses far outside the interval, and of several counts, are capped.
-    width = jax.lax.stop_gradient(prediction.below[2] + prediction.above[2]) + 1e-3
+    width = jax.lax.stop_gradient(prediction.below[_NINETY] + prediction.above[_NINETY]) + 1e-3
     cap = jnp.maximum(width, 4 * episode.inputs.quantum[:, None])
     squared = cap * optax.huber_loss((prediction.mean - targets) / cap)
     return (

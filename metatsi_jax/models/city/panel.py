@@ -9,14 +9,12 @@ from jaxtyping import Array, Float
 
 from metatsi_jax.models.city import estimators, likeness
 from metatsi_jax.models.city.estimators import Nearest, straight_line, sum_nearby_times, take
-from metatsi_jax.models.city.tile import Tile
+from metatsi_jax.models.city.tile import Cells, Tile
 
 GROUPS = ("times", "nearest", "days", "sensors", "codes", "regressions")
 MESSAGE_CHANNELS = 11
 _SHAPES = 9
 _LOADINGS = 3
-
-Cells = Float[Array, "n t"]
 
 
 class Surroundings(NamedTuple):
@@ -27,12 +25,17 @@ class Surroundings(NamedTuple):
     nearest: Nearest
     line: Cells
     bends: tuple[Cells, Cells]
+    placing: tuple[Cells, ...]  # features: how far the readings on either side are
 
     @classmethod
     def of(cls, tile: Tile) -> "Surroundings":
         nearest = estimators.nearest_readings(tile.observed)
         line, bends = straight_line(tile.values, nearest), estimators.edge_bends(tile.values, nearest)
-        return cls(tile, tile.observed.max(1), nearest, line, bends)
+        distances = (
+            0.4 * jnp.log(jnp.minimum(steps, 2000)) - 0.5
+            for steps in (nearest.steps_before, nearest.steps_after)
+        )
+        return cls(tile, tile.observed.max(1), nearest, line, bends, (*distances, 2 * nearest.progress - 1))
 
 
 class Belief(NamedTuple):

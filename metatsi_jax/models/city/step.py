@@ -1,13 +1,29 @@
-"""One learned inner step: weigh the estimators' answers and update the fill."""
+"""One learned inner step: weigh the estimators' answers and update the fill.
 
-from typing import NamedTuple
+The per-cell work runs on b blocks of sensors in turn, so that its activations stay in the CPU's cache.
+"""
+
+import itertools
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from metatsi_jax.models.city.panel import MESSAGE_CHANNELS, Belief, Cells, Panel, Surroundings
+from metatsi_jax.models.city.channels import (
+    compress,
+    kernel_start,
+    log_height,
+    mix_channels,
+    noise_scale,
+    repeat_channel,
+    soft_clip,
+    sum_channels,
+)
+from metatsi_jax.models.city.panel import MESSAGE_CHANNELS, Answers, Belief, Panel, Surroundings
+from metatsi_jax.models.city.record import Tally, sensor_record, tally
+from metatsi_jax.models.city.tile import Cells, Tile
 
 # The first hidden channels set each cell's noise scale, its reading's weight and the trust in it.
 _CONTROLS = 3
@@ -15,53 +31,96 @@ _CONTROLS = 3
 
 class State(NamedTuple):
     fill: Cells
-    hidden: Float[Array, "c n t"]
+    hidden: Float[Array, "b c n/b t"]
 
 
-class CellDense(nn.Module):
-    """A linear layer on the leading axis. Channels come first because stacking them there is a plain copy."""
+class _Block(NamedTuple):
+    """Some sensors' share of a step's inputs."""
 
-    features: int
-    gain: float = 1.0
+    answers: Answers
+    fill: Cells
+    noise: Cells
+    residual: Cells
+    values: Cells
+    observed: Cells
+    floor: Float[Array, " n"]
+    placing: tuple[Cells, ...]
+
+    def changes(self) -> Float[Array, "e n t"]:
+        """What each estimator would add to the fill, in units of the noise."""
+        count = len(self.answers.fills)
+        moves = jnp.stack(self.answers.fills) - repeat_channel(self.fill, count)
+        moves *= repeat_channel(1 / self.noise, count)
+        return jnp.concatenate([moves, *(residual[None] for residual in self.answers.residuals)])
+
+    def features(self, clock: list[Float[Array, " t"]]) -> Float[Array, "k n t"]:
+        """The answers' context, and the cell's own reading, distance from others and time of week."""
+        miss = compress(self.observed * (self.values - self.fill) / self.noise)
+        own = [self.observed, miss, 0.5 * self.fill, log_height(self.fill, self.floor)]
+        return jnp.stack(jnp.broadcast_arrays(*self.answers.context, *own, *self.placing, *clock))
+
+
+class Step(nn.Module):
+    """A per-cell network gates the answers; a per-sensor one tells it which have been right."""
+
+    width: int
+    without: tuple[str, ...] = ()
 
     @nn.compact
-    def __call__(self, channels: Float[Array, "c n t"]) -> Float[Array, "features n t"]:
-        start = nn.initializers.variance_scaling(self.gain**2, "fan_in", "normal")
-        kernel = self.param("kernel", start, (len(channels), self.features))
-        return (kernel.T @ channels.reshape(len(channels), -1)).reshape(-1, *channels.shape[1:])
+    def __call__(self, state: State, around: Surroundings) -> tuple[State, Cells]:
+        tile, belief = around.tile, _belief(state, around.tile)
+        groups = [
+            each for group, each in Panel(around, belief, name="panel")().items() if group not in self.without
+        ]
+        answers = Answers(*(list(itertools.chain(*lists)) for lists in zip(*groups, strict=True)))
+        whole = _Block(
+            answers,
+            state.fill,
+            belief.noise,
+            belief.residual,
+            tile.values,
+            tile.observed,
+            tile.floor,
+            around.placing,
+        )
+        blocks, channels = state.hidden.shape[:2]
+
+        def split(tree: Any) -> Any:
+            return jax.tree.map(lambda part: part.reshape(blocks, -1, *part.shape[1:]), tree)
+
+        def tally_block(block: _Block, hidden: Array) -> Tally:
+            return tally(block.changes(), hidden, block.residual, block.observed)
+
+        sums = jax.lax.map(lambda pair: tally_block(*pair), (split(whole), state.hidden))
+        record = sensor_record(Tally(*(each.reshape(len(state.fill), -1) for each in sums)), tile)
+        outputs = channels + 1 + len(answers.fills) + len(answers.residuals)
+        record = nn.gelu(nn.Dense(self.width, name="record")(record))
+        advice = nn.Dense(self.width + outputs, kernel_init=kernel_start(0.1), name="advice")(record)
+
+        clock = _clock(tile)
+        inputs = outputs - 1 + jax.eval_shape(whole.features, clock).shape[0]
+        inner = self.param("inner_kernel", kernel_start(), (inputs, self.width))
+        outer = self.param("outer_kernel", kernel_start(0.1), (self.width, outputs))
+
+        def update_block(block: _Block, hidden: Array, advice: Array) -> tuple[Cells, Array]:
+            changes = block.changes()
+            features = jnp.concatenate([hidden, compress(changes), block.features(clock)])
+            inner_bias, outer_bias = jnp.split(advice.T[..., None], [self.width])
+            output = mix_channels(outer, nn.relu(mix_channels(inner, features) + inner_bias)) + outer_bias
+            news, shift, gates = jnp.split(output, [channels, channels + 1])
+            change = sum_channels((0.3 * gates + 0.01) * changes) + 0.2 * shift[0]
+            return block.fill + soft_clip(block.noise * change, 20.0), hidden + news
+
+        fill, hidden = jax.lax.map(
+            lambda parts: update_block(*parts), (split(whole), state.hidden, split(advice))
+        )
+        fill = fill.reshape(state.fill.shape)
+        return State(fill, hidden), fill
 
 
-def sum_channels(channels: Float[Array, "c n t"]) -> Cells:
-    """As a product, which XLA runs several times faster on a CPU than a sum over the leading axis."""
-    return (jnp.ones(len(channels)) @ channels.reshape(len(channels), -1)).reshape(channels.shape[1:])
-
-
-def repeat_channel(channel: Cells, count: int) -> Float[Array, "count n t"]:
-    """As a product, so that its gradient is `sum_channels`."""
-    return (jnp.ones((count, 1)) @ channel.reshape(1, -1)).reshape(count, *channel.shape)
-
-
-def soft_clip(values: Array, limit: float) -> Array:
-    return values * jax.lax.rsqrt(1 + (values / limit) ** 2)
-
-
-def compress(values: Array) -> Array:
-    """Linear near zero, a square root far from it."""
-    return values * jax.lax.rsqrt(jnp.abs(values) + 0.3)
-
-
-def noise_scale(channel: Cells) -> Cells:
-    return jnp.exp(soft_clip(channel, 4.0) - 0.5)
-
-
-def log_height(fill: Cells, floor: Float[Array, " n"]) -> Cells:
-    """How far the fill is above zero: the noise of counts grows with it."""
-    return 0.5 * jnp.log(jnp.maximum(fill - floor[:, None], 0) + 0.03)
-
-
-def _belief(state: State, around: Surroundings) -> Belief:
-    tile = around.tile
-    noise, weight, trust, *messages = jnp.unstack(state.hidden[: _CONTROLS + MESSAGE_CHANNELS])
+def _belief(state: State, tile: Tile) -> Belief:
+    channels = jnp.unstack(state.hidden[:, : _CONTROLS + MESSAGE_CHANNELS], axis=1)
+    noise, weight, trust, *messages = (channel.reshape(state.fill.shape) for channel in channels)
     noise = noise_scale(noise)
     miss = tile.observed * (tile.values - state.fill)
     return Belief(
@@ -74,83 +133,6 @@ def _belief(state: State, around: Surroundings) -> Belief:
     )
 
 
-def _cell_features(belief: Belief, around: Surroundings) -> list[Cells]:
-    """The cell's own reading, its distance from others, and its place in the week."""
-    tile, nearest = around.tile, around.nearest
+def _clock(tile: Tile) -> list[Float[Array, " t"]]:
     angle = 2 * jnp.pi * (jnp.arange(len(tile.active)) % tile.slots) / tile.slots
-    distances = (nearest.steps_before, nearest.steps_after)
-    features = [
-        tile.observed,
-        compress(tile.observed * (tile.values - belief.fill) / belief.noise),
-        0.5 * belief.fill,
-        log_height(belief.fill, tile.floor),
-        *(0.4 * jnp.log(jnp.minimum(steps, 2000)) - 0.5 for steps in distances),
-        2 * nearest.progress - 1,
-        0.5 * jnp.sin(angle),
-        0.5 * jnp.cos(angle),
-        0.5 * jnp.repeat(tile.weekday >= 5, tile.slots),
-    ]
-    return [jnp.broadcast_to(feature, belief.fill.shape) for feature in features]
-
-
-def _sensor_record(
-    changes: Float[Array, "e n t"], hidden: Float[Array, "c n t"], belief: Belief, around: Surroundings
-) -> Float[Array, "n features"]:
-    """How well each estimator predicts each sensor's own readings, and the whole tile's."""
-    tile, present = around.tile, around.present
-    residual = compress(belief.residual)
-    count, power = tile.observed.sum(1), (residual**2).sum(1)
-    agreement = (changes * repeat_channel(residual, len(changes))).sum(2)
-    energy = jax.lax.stop_gradient(changes**2 * tile.observed).sum(2)
-    state = (hidden * tile.observed).sum(2)
-
-    def summarise(count: Array, power: Array, agreement: Array, energy: Array, state: Array) -> list[Array]:
-        correlation = agreement * jax.lax.rsqrt((energy + 1e-3 * count + 0.5) * (power + 2))
-        sizes = [0.3 * jnp.log(count + 1) - 1.5, 0.5 * jnp.log((power + 0.1) / (count + 1))]
-        return [3 * correlation, state / (count + 1), jnp.stack(sizes)]
-
-    sums = (count, power, agreement, energy, state)
-    pooled = summarise(*(each.sum(-1, keepdims=True) for each in sums))
-    facts = [
-        0.3 * jnp.log((count + 1) / tile.active.sum()) + 0.5,
-        0.3 * jnp.log(tile.quantum + 1e-3) + 1,
-        0.5 * jnp.log(0.1 - tile.floor),
-        0.4 * jnp.log(present.sum()) - 1,
-        0.4 * jnp.log(tile.active.sum() / tile.slots) - 0.8,
-        0.5 * jnp.log(tile.step_hours) + 0.3,
-    ]
-    rows = [*summarise(*sums), *pooled, *(jnp.reshape(fact, (1, -1)) for fact in facts)]
-    return jnp.concatenate([jnp.broadcast_to(row, (len(row), len(present))) for row in rows]).T
-
-
-class Step(nn.Module):
-    """A per-cell network gates the answers; a per-sensor one tells it which have been right."""
-
-    width: int
-    without: tuple[str, ...] = ()
-
-    @nn.compact
-    def __call__(self, state: State, around: Surroundings) -> tuple[State, Cells]:
-        belief = _belief(state, around)
-        groups = [answers for group, answers in Panel(around, belief)().items() if group not in self.without]
-        residuals, fills, context = (sum(lists, []) for lists in zip(*groups, strict=True))
-        moves = (jnp.stack(fills) - repeat_channel(state.fill, len(fills))) * repeat_channel(
-            1 / belief.noise, len(fills)
-        )
-        changes = jnp.concatenate([moves, *(residual[None] for residual in residuals)])
-        compressed = compress(changes)
-        features = jnp.concatenate(
-            [state.hidden, compressed, jnp.stack(context + _cell_features(belief, around))]
-        )
-
-        record = nn.gelu(nn.Dense(self.width)(_sensor_record(compressed, state.hidden, belief, around)))
-        outputs = len(state.hidden) + len(changes) + 1
-        small = nn.initializers.variance_scaling(0.01, "fan_in", "normal")
-        advice = nn.Dense(self.width + outputs, kernel_init=small)(record).T[..., None]
-        inner, outer = jnp.split(advice, [self.width])
-        output = CellDense(outputs, gain=0.1)(nn.relu(CellDense(self.width)(features) + inner)) + outer
-
-        news, shift, gates = jnp.split(output, [len(state.hidden), len(state.hidden) + 1])
-        update = sum_channels((0.3 * gates + 0.01) * changes) + 0.2 * shift[0]
-        fill = state.fill + soft_clip(belief.noise * update, 20.0)
-        return State(fill, state.hidden + news), fill
+    return [0.5 * jnp.sin(angle), 0.5 * jnp.cos(angle), 0.5 * jnp.repeat(tile.weekday >= 5, tile.slots)]

@@ -10,6 +10,8 @@ from jaxtyping import Array, Float, Int
 # The `floor` of a sensor that can read below zero, or whose zero is far below its readings.
 NO_FLOOR = -12.0
 
+Cells = Float[Array, "n t"]
+
 
 class Tile(NamedTuple):
     """Some sensors over some whole days, each normalised by its own readings.
