@@ -17,7 +17,7 @@ HELD_OUT = (
 
 
 def pretraining_config(model: dict[str, Any], *stages: dict[str, Any]) -> ConfigDict:
-    """Each stage has a `schedule` and its `episodes`' settings, and starts from the weights of the one before."""
+    """A stage has a `schedule` and `episodes` settings, and starts from the weights of the one before."""
     return ConfigDict(
         {
             "data": "",  # a folder of wide Parquet files; without one, simulated cities

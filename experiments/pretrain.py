@@ -16,6 +16,7 @@ from metatsi_jax.tables.corpus import City, load_corpus
 from metatsi_jax.tables.series_episodes import SeriesEpisodes
 from metatsi_jax.training import checkpoints
 from metatsi_jax.training.calibration import calibrated
+from metatsi_jax.training.hosts import join_hosts
 from metatsi_jax.training.outer_step import Schedule
 from metatsi_jax.training.trainer import train, validator
 
@@ -61,7 +62,18 @@ def pretrain(config: ConfigDict, workdir: Path) -> None:
     checkpoints.export(workdir / "export", model, params)
 
 
+def main(_: list[str]) -> None:
+    options = flags.FLAGS
+    if options.coordinator:
+        join_hosts(options.coordinator, options.hosts, options.host)
+    pretrain(options.config, Path(options.workdir))
+
+
 if __name__ == "__main__":
-    _CONFIG = config_flags.DEFINE_config_file("config", None, "The run's config file.")
-    _WORKDIR = flags.DEFINE_string("workdir", None, "Where checkpoints go.", required=True)
-    app.run(lambda _: pretrain(_CONFIG.value, Path(_WORKDIR.value)))
+    config_flags.DEFINE_config_file("config", None, "The run's config file.")
+    flags.DEFINE_string("workdir", None, "Where checkpoints go. All hosts must share it.")
+    flags.DEFINE_string("coordinator", None, "ADDRESS:PORT of host 0, to train across hosts.")
+    flags.DEFINE_integer("hosts", 1, "How many hosts take part.")
+    flags.DEFINE_integer("host", 0, "This host's number, from 0.")
+    flags.mark_flags_as_required(["config", "workdir"])
+    app.run(main)

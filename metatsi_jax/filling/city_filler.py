@@ -10,7 +10,6 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from metatsi_jax.filling import tiling
 from metatsi_jax.filling.city_plan import Job, plan
 from metatsi_jax.filling.problem import Part, Problem, Request
 from metatsi_jax.models.city.model import CityModel
@@ -18,16 +17,17 @@ from metatsi_jax.models.city.tile import Tile
 from metatsi_jax.models.interface import Params
 from metatsi_jax.tables.tiles import make_tile, padded
 
+_BLOCK_CELLS = 8192  # the per-cell network's activations for this many stay in cache
+
 
 def fill_city(
     model: CityModel, params: Params, problem: Problem, request: Request, advance: Callable[[float], object]
 ) -> Iterator[Part]:
     """Yields each group of sensors as it is finished. `advance` hears of every sensor's worth of work."""
-    sensors = problem.sensors_with_readings
     devices = itertools.cycle(jax.local_devices())
     with ThreadPoolExecutor(jax.local_device_count()) as pool:
         try:
-            for group in tiling.groups(problem.city.values, sensors):
+            for group in problem.groups():
                 jobs = plan(problem, group)
                 answers = pool.map(functools.partial(_run, model, params, problem, request), jobs, devices)
                 blend = _Blend(group.members, problem.grid.steps, request.layers)
@@ -45,7 +45,7 @@ def fill_city(
 
 
 class _Blend:
-    """A weighted mean of overlapping answers. A tile that cannot see past a gap's end is less sure, and counts less."""
+    """Overlapping answers, weighted by precision: a tile that cannot see past a gap's end counts less."""
 
     def __init__(self, sensors: np.ndarray, steps: int, layers: int) -> None:
         self.sensors = np.sort(sensors)
@@ -84,6 +84,8 @@ def _run(
 def _predict(
     model: CityModel, params: Params, tile: Tile, median: Array, level: Array
 ) -> Float[Array, "4 n t"]:
-    prediction = model.predict(params, tile)
+    sensors, steps = tile.values.shape
+    size = max(size for size in range(1, max(_BLOCK_CELLS // steps, 1) + 1) if sensors % size == 0)
+    prediction = model.predict(params, tile, sensors // size)
     value = jnp.where(median, prediction.median, prediction.mean)
     return jnp.stack([value, *model.interval(prediction, level), prediction.below[1] + prediction.above[1]])

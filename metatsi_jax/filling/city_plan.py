@@ -11,6 +11,7 @@ from metatsi_jax.filling import tiling
 from metatsi_jax.filling.problem import Problem
 from metatsi_jax.filling.tiling import Group, Indices, Window
 
+_WINDOW_DAYS = ((8, 182), (24, 84), (48, 56), (144, 28), (480, 14), (1440, 7))
 _BRIDGE_SENSORS = 24
 _BRIDGE_TARGETS = 8
 
@@ -27,19 +28,7 @@ class Job(NamedTuple):
 
 def window_days(slots: int) -> int:
     """The longest window: a season of hours, four weeks of quarter hours, a week of minutes."""
-    return (
-        182
-        if slots < 12
-        else 84
-        if slots <= 24
-        else 56
-        if slots <= 48
-        else 28
-        if slots <= 144
-        else 14
-        if slots <= 480
-        else 7
-    )
+    return next(days for most_slots, days in _WINDOW_DAYS if slots <= most_slots)
 
 
 def plan(problem: Problem, group: Group) -> list[Job]:
@@ -53,11 +42,8 @@ def plan(problem: Problem, group: Group) -> list[Job]:
     jobs = []
     for window in windows:
         inside = heard[:, window.days].sum(1)
-        starved = (
-            (inside < longest // 3)
-            & (heard.sum(1) >= 2 * inside + 1)
-            & (inside < heard.mean(1) * len(window.days) / 2)
-        )
+        # Too few days to learn the sensor's week from, and far fewer than it has elsewhere.
+        starved = (inside < min(longest // 3, 14)) & (2 * inside < heard.mean(1) * len(window.days))
         if not starved.all():
             jobs.append(Job(sensors, window.days, shape, np.flatnonzero(~starved), window))
         jobs += _bridges(problem, sensors, heard, np.flatnonzero(starved), window, min(longest // 2, 28))

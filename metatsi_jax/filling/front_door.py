@@ -14,7 +14,7 @@ from metatsi_jax.filling import arguments, rows
 from metatsi_jax.filling.arguments import Bounds, Duration, Holidays
 from metatsi_jax.filling.city_filler import fill_city
 from metatsi_jax.filling.metatsi_filler import fill_metatsi
-from metatsi_jax.filling.problem import Part, Problem, Request
+from metatsi_jax.filling.problem import Part, Problem, Request, Survey
 from metatsi_jax.filling.weights import ModelChoice, Trained, resolve
 from metatsi_jax.models.city.model import CityModel
 from metatsi_jax.models.metatsi.model import MetaTSI1D
@@ -58,7 +58,7 @@ def impute(
     statistic: str = "mean",
     progress: bool = False,
 ) -> Table:
-    """Fills the gaps of a table that has a row a timestamp and a column a sensor. Readings come back unchanged.
+    """Fills the gaps of a table with a row a timestamp and a column a sensor. Readings are never changed.
 
     Args:
         table: A DataFrame or Series with a DatetimeIndex, and NaN in its gaps.
@@ -86,7 +86,7 @@ def estimate(
     statistic: str = "mean",
     progress: bool = False,
 ) -> Estimate[Table]:
-    """As `impute`, with a central interval that holds the true value with probability `level` (0.5 to 0.99)."""
+    """As `impute`, with an interval that holds the true value with probability `level` (0.5 to 0.99)."""
     layers, imputed, findings = fill(
         table, Request(statistic, level), model, at, max_gap, bounds, holidays, progress
     )
@@ -102,6 +102,7 @@ def fill(
     bounds: Bounds = None,
     holidays: Holidays = None,
     progress: bool = False,
+    survey: Survey | None = None,
 ) -> tuple[list[Table], Table, Findings]:
     """The work of `impute` and `estimate`: the requested layers, the imputed flags and the findings."""
     frame = arguments.as_frame(table)
@@ -116,7 +117,7 @@ def fill(
     findings = Findings(pd.Timedelta(0), list(frame.columns), index[:0], [])
     if values.size and len(times):
         days_off = arguments.holiday_seconds(holidays, frame.index.append(times))
-        problem = Problem.of(frame.index, values, None if at is None else times, days_off)
+        problem = Problem.of(frame.index, values, None if at is None else times, days_off, survey)
         seconds = clock_seconds(times)
         closed = problem.closed[problem.grid.cells(seconds)]
         for sensors, answers in (

@@ -1,6 +1,5 @@
 """Runs MetaTSI over a table: 1D adapts a code to each series, 2D is fitted to the table."""
 
-import dataclasses
 import functools
 from collections.abc import Callable, Iterator
 
@@ -10,19 +9,14 @@ from jaxtyping import Float
 
 from metatsi_jax.filling import tiling
 from metatsi_jax.filling.problem import Part, Problem, Request
+from metatsi_jax.filling.table_fit import fit_and_fill
 from metatsi_jax.models.interface import Params
 from metatsi_jax.models.metatsi.model import MetaTSI1D, MetaTSI2D
 from metatsi_jax.models.readings import Readings
 from metatsi_jax.tables import gaps
 from metatsi_jax.tables.corpus import City
-from metatsi_jax.tables.instances import InstanceEpisodes, pack, step_times
+from metatsi_jax.tables.instances import pack, step_times
 from metatsi_jax.tables.tiles import make_tile, stack
-from metatsi_jax.training.outer_step import Schedule
-from metatsi_jax.training.trainer import train
-
-# What `metatsi_2d` fits to a table. The clock's span and the lattice are set by the table.
-UNFITTED_2D = MetaTSI2D(inner_steps=1, inner_rate=0.01, embedded_loss=False, delay=8, clock_days=7)
-FIT = Schedule(steps=1000, batch_size=1, learning_rate=3e-3, weight_decay=0.1)
 
 _BATCH = 16
 _READINGS_A_CODE = 150
@@ -41,7 +35,7 @@ def fill_metatsi(
     """Without `params` the model is fitted to each block of the table."""
     if request.statistic != "mean":
         raise ValueError(f"{model.name} predicts the mean only; the city model also has the median")
-    for group in tiling.groups(problem.city.values, problem.sensors_with_readings):
+    for group in problem.groups():
         sensors = np.sort(group.members)
         city = problem.city.crop(sensors, 0, problem.grid.days)
         centre, scale = make_tile(city.values, problem.active, city.weekday)[1]
@@ -90,11 +84,8 @@ def _repeat_weeks(totals: Table, weights: Table, week: int) -> Table:
 
 def _fill_block(model: MetaTSI1D, params: Params | None, block: City) -> Table:
     steps = block.values.shape[1]
-    if params is None:
-        model = dataclasses.replace(model, clock_days=block.days, points=min(steps, 96 * block.days) + 1)
-        params = train(
-            model, FIT, InstanceEpisodes([block], model.clock_days, whole_tables=True), progress=False
-        )
+    if params is None and isinstance(model, MetaTSI2D):
+        return fit_and_fill(model, block)
     times = step_times(block, model.clock_days)
     if isinstance(model, MetaTSI2D):
         return np.asarray(_fill(model, params, stack([pack(times, block.values, times)])))[0].T

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Bool, Float, Int
 
+from metatsi_jax.filling import tiling
 from metatsi_jax.tables import screening
 from metatsi_jax.tables.corpus import City
 from metatsi_jax.tables.grid import Grid, cadence, clock_seconds, refined
@@ -39,6 +40,14 @@ class Part(NamedTuple):
     layers: Float[np.ndarray, "layers k t"]
 
 
+class Survey(NamedTuple):
+    """What a whole archive decides for one group of its sensors, which is filled alone."""
+
+    cadence: int
+    recorded: Bool[np.ndarray, " t"] | None = None
+    group: tiling.Group | None = None
+
+
 @dataclasses.dataclass(frozen=True)
 class Problem:
     cadence: int  # of the readings, in seconds; the grid is finer where `at` asks for that
@@ -47,6 +56,8 @@ class Problem:
     active: Bool[np.ndarray, " t"]  # within the table's span, and not closed
     closed: Bool[np.ndarray, " t"]
     stuck: Int[np.ndarray, " n"]  # the steps that each sensor spent stuck
+    recorded: Bool[np.ndarray, " t"]  # whether any sensor has a reading, stuck or not
+    survey: Survey | None
 
     @classmethod
     def of(
@@ -55,10 +66,12 @@ class Problem:
         values: Float[np.ndarray, "rows n"],
         at: pd.DatetimeIndex | None = None,
         holidays: Iterable[float] = (),
+        survey: Survey | None = None,
     ) -> "Problem":
         """`holidays` are in clock seconds. Times that `at` asks for are never closed."""
         seconds = clock_seconds(times)
-        step, wanted = cadence(seconds, values), seconds[:0] if at is None else clock_seconds(at)
+        step = survey.cadence if survey else cadence(seconds, values)
+        wanted = seconds[:0] if at is None else clock_seconds(at)
         everything = np.r_[seconds, wanted]
         grid = Grid.covering(everything, step if at is None else refined(step, everything))
         table = grid.place(seconds, values)
@@ -70,17 +83,28 @@ class Problem:
             recorded |= ~np.isnan(block).all(0)
             stuck[first : first + stride] = screening.screen(block, grid.step / 3600)
 
+        recorded = recorded if survey is None or survey.recorded is None else survey.recorded
         closed = np.zeros(grid.steps, bool)
         if grid.has_calendar and recorded.any():
             closed = screening.closed_steps(recorded, grid.weekdays())
             closed[grid.cells(wanted)] = False
         cells, step_numbers = grid.cells(everything), np.arange(grid.steps)
         active = (cells.min() <= step_numbers) & (step_numbers <= cells.max()) & ~closed
-        return cls(step, grid, City("table", table, grid.weekdays(holidays)), active, closed, stuck)
+        return cls(
+            step, grid, City("table", table, grid.weekdays(holidays)), active, closed, stuck, recorded, survey
+        )
 
     @property
     def sensors_with_readings(self) -> Int[np.ndarray, " k"]:
         return np.flatnonzero(~np.isnan(np.fmax.reduce(self.city.values, 1)))
+
+    def groups(self) -> list[tiling.Group]:
+        if self.survey and self.survey.group:
+            return [self.survey.group]
+        if self.city.sensors > tiling.MOST_SENSORS:
+            return tiling.groups(tiling.outline(self.city.values))
+        sensors = self.sensors_with_readings
+        return [tiling.Group(sensors, sensors[:0])]
 
     def steps_of(self, days: Int[np.ndarray, " d"]) -> Int[np.ndarray, " d*p"]:
         return (days[:, None] * self.grid.slots + np.arange(self.grid.slots)).ravel()

@@ -55,11 +55,24 @@ def _ramp(step: np.ndarray, length: int) -> np.ndarray:
     return np.sin(np.pi / 2 * np.minimum(step / max(length, 1e-9), 1)) ** 2
 
 
-def groups(table: Float[np.ndarray, "n t"], sensors: Indices, most: int = MOST_SENSORS) -> list[Group]:
-    """Equal groups of sensors that move together, whatever the order of the table's columns."""
+def outline(table: Float[np.ndarray, "n t"]) -> Float[np.ndarray, "2 n bins"]:
+    """The sums and counts of each sensor's standardised readings in a few hundred stretches of time."""
+    edges = np.unique(np.linspace(0, table.shape[1], _SKETCH_STEPS, endpoint=False).astype(int))
+    sums, counts = result = np.zeros((2, len(table), len(edges)), np.float32)
+    for first in range(0, len(table), 64):
+        rows = slice(first, first + 64)
+        counts[rows] = np.add.reduceat(~np.isnan(table[rows]), edges, 1)
+        unit = np.sqrt(counts[rows].sum(1, keepdims=True))
+        sums[rows] = np.add.reduceat(standardised_rows(table[rows]), edges, 1) * unit
+    return result
+
+
+def groups(outlines: Float[np.ndarray, "2 n bins"], most: int = MOST_SENSORS) -> list[Group]:
+    """Equal groups of sensors that have readings and move together, whatever the order of the columns."""
+    sensors = np.flatnonzero(outlines[1].any(1))
     if len(sensors) <= most:
-        return [Group(sensors, sensors[:0])]
-    sketch = _sketch(table, sensors)
+        return [Group(sensors, sensors[:0])] if len(sensors) else []
+    sketch = _sketch(*outlines[:, sensors])
     halo = min(_HALO, most // 4)
     result = []
     for members in _bisect(sketch, np.arange(len(sensors)), math.ceil(len(sensors) / (most - halo))):
@@ -77,19 +90,12 @@ def standardised_rows(block: Float[np.ndarray, "n t"]) -> Float[np.ndarray, "n t
     return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-300)
 
 
-def _sketch(table: Float[np.ndarray, "n t"], sensors: Indices) -> Float[np.ndarray, "k rank"]:
+def _sketch(
+    sums: Float[np.ndarray, "k bins"], counts: Float[np.ndarray, "k bins"]
+) -> Float[np.ndarray, "k rank"]:
     """A unit vector for each sensor, from how it departs from the city's average."""
-    edges = np.unique(np.linspace(0, table.shape[1], _SKETCH_STEPS, endpoint=False).astype(int))
-    sums, counts = np.zeros((2, len(sensors), len(edges)), np.float32)
-    for first in range(0, len(sensors), 64):
-        rows = slice(first, first + 64)
-        block = table[sensors[rows]]
-        counts[rows] = np.add.reduceat(~np.isnan(block), edges, 1)
-        sums[rows] = np.add.reduceat(standardised_rows(block), edges, 1) * np.sqrt(
-            counts[rows].sum(1, keepdims=True)
-        )
     departures = (sums - counts * sums.sum(0) / (counts.sum(0) + 1)) / (counts + 1)
-    strength, directions = _leading(departures, min(_SKETCH_RANK, len(edges)))
+    strength, directions = _leading(departures, min(_SKETCH_RANK, sums.shape[1]))
     sketch = departures @ directions / (np.abs(strength) + 1e-9) ** 0.25
     return sketch / (np.linalg.norm(sketch, axis=1, keepdims=True) + 1e-9)
 

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from metatsi_jax.filling.metatsi_filler import UNFITTED_2D
+from metatsi_jax.filling.table_fit import UNFITTED_2D
 from metatsi_jax.models.interface import Model, Params
 from metatsi_jax.training import checkpoints
 

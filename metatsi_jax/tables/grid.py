@@ -82,9 +82,9 @@ class Grid:
                 _FIRST_MONDAY + pd.to_timedelta(int(end), "s") for end in (seconds.min(), seconds.max())
             )
             raise ValueError(
-                f"the times run from {first} to {last}, which makes {self.steps:,} steps of {self.step} s for "
-                f"{values.shape[1]:,} sensors; the limits are {MOST_STEPS:,} steps and {MOST_CELLS:,} cells. "
-                "Look for a mistyped date, or split the table"
+                f"the times run from {first} to {last}, which makes {self.steps:,} steps of {self.step} s "
+                f"for {values.shape[1]:,} sensors; the limits are {MOST_STEPS:,} steps and "
+                f"{MOST_CELLS:,} cells. Look for a mistyped date, or split the table"
             )
         cells = self.cells(seconds)
         if not pd.Index(cells).is_unique:
@@ -99,10 +99,8 @@ def cadence(seconds: Float[np.ndarray, " rows"], values: Float[np.ndarray, "rows
     """The coarsest usual step that the rows lie on or, if none, the sensors' shorter spacings."""
     order = np.argsort(seconds)
     rows = np.unique(seconds)
-    stride = -(-values.shape[1] // 64)
-    spacings = np.concatenate(
-        [np.diff(seconds[order[~np.isnan(column[order])]]) for column in values.T[::stride]]
-    )
+    sample = values.T[cadence_sample(values.shape[1])]
+    spacings = np.concatenate([np.diff(seconds[order[~np.isnan(column[order])]]) for column in sample])
     spacings = spacings[spacings > 0] if spacings.any() else np.diff(rows)
     if not len(spacings):
         return 3600
@@ -110,6 +108,11 @@ def cadence(seconds: Float[np.ndarray, " rows"], values: Float[np.ndarray, "rows
     closest = min(np.quantile(np.diff(rows), 0.1), usual)
     on_lattice = _coarsest_lattice(rows, max(closest / 4, min(usual, 60)), 1.3 * usual)
     return on_lattice or int(_STEPS[max(np.searchsorted(_STEPS, 1.1 * usual, "right") - 1, 0)])
+
+
+def cadence_sample(sensors: int) -> slice:
+    """The sensors whose spacings `cadence` looks at."""
+    return slice(None, None, -(-sensors // 64))
 
 
 def refined(step: int, seconds: Float[np.ndarray, " rows"]) -> int:

@@ -14,7 +14,7 @@ from metatsi_jax.tables.tiles import padded, stack
 
 
 def step_times(city: City, clock_days: int = 0) -> Float[np.ndarray, " t"]:
-    """Each step's time in [0, 1]: along the table or, given `clock_days`, round a span that starts on Monday."""
+    """Each step's time in [0, 1]: along the table, or round `clock_days` days that start on a Monday."""
     steps = city.values.shape[1]
     if not clock_days:
         return np.linspace(0, 1, steps)

@@ -1,4 +1,4 @@
-"""Episodes that teach MetaTSI-1D to transfer: a series from any city, scored on readings that it has not seen."""
+"""Episodes that teach MetaTSI-1D to transfer: a series from any city, scored on hidden readings."""
 
 import dataclasses
 from collections.abc import Sequence

@@ -53,7 +53,7 @@ class _Town:
     def field(
         self, hours: float | np.ndarray, reach: float | np.ndarray = 0.0, crossing: float | np.ndarray = 0.0
     ) -> Table:
-        """Unit Gaussian noise, correlated over `hours` and over `reach`, that takes `crossing` hours to pass."""
+        """Unit noise, correlated over `hours` and `reach`, that crosses the town in `crossing` hours."""
         rng, (sensors, steps) = self.rng, self.shape
         length = fft.next_fast_len(steps + steps // 4, real=True)
         frequency = fft.rfftfreq(length, 24 / self.slots)

@@ -11,7 +11,7 @@ from metatsi_jax.models.interface import Episodes, Params
 
 
 def calibrated(model: CityModel, params: Params, batches: Sequence[Episodes]) -> CityModel:
-    """The model with each level's interval scaled to cover that share of the targets. Episodes count alike."""
+    """Scales each level's interval to cover that share of the targets. Episodes count alike."""
     predict = jax.jit(model.predict)
     needs, weights = [], []
     for batch in batches:

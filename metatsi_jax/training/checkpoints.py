@@ -9,6 +9,7 @@ import jax
 import numpy as np
 import orbax.checkpoint as ocp
 from etils import epath
+from jax.experimental import multihost_utils
 
 from metatsi_jax.models import registry
 from metatsi_jax.models.interface import Model, Params
@@ -55,10 +56,14 @@ def save(folder: str | Path, checkpoint: Checkpoint) -> None:
 
 def export(folder: str | Path, model: Model, params: Params) -> None:
     """Replaces the folder's checkpoints with these weights alone, fit to hand to others."""
-    shutil.rmtree(_steps_folder(folder), ignore_errors=True)
+    leader = jax.process_index() == 0
+    if leader:
+        shutil.rmtree(_steps_folder(folder), ignore_errors=True)
+    multihost_utils.sync_global_devices("export")
     save(folder, Checkpoint(registry.describe(model), params))
-    for marker in _steps_folder(folder).rglob("commit_success.txt"):  # these name the local path
-        marker.unlink()
+    if leader:
+        for marker in _steps_folder(folder).rglob("commit_success.txt"):  # these name the local path
+            marker.unlink()
 
 
 def latest_step(folder: str | Path) -> int | None:

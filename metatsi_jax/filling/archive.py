@@ -1,0 +1,132 @@
+"""Fills an archive that is too large for memory, through Dask. It needs the extra `dask`.
+
+A task reads only some sensors' columns, over all time. The groups and tiles are those of `impute`.
+"""
+
+import functools
+import tempfile
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import dask
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+
+from metatsi_jax.filling import arguments, tiling
+from metatsi_jax.filling.arguments import Bounds, Duration, Holidays
+from metatsi_jax.filling.front_door import LeftEmptyWarning, fill
+from metatsi_jax.filling.problem import Problem, Request, Survey
+from metatsi_jax.filling.weights import ModelChoice, resolve
+from metatsi_jax.tables.grid import cadence, cadence_sample, clock_seconds
+
+
+class _Archive(NamedTuple):
+    """Wide Parquet files that partition the time. A file may lack some of the sensors."""
+
+    columns: dict[Path, list[str]]
+
+    @classmethod
+    def open(cls, folder: Path) -> "_Archive":
+        heads = {
+            path: pq.read_schema(path).empty_table().to_pandas() for path in sorted(folder.glob("*.parquet"))
+        }
+        if not heads:
+            raise ValueError(f"no Parquet files in {folder}")
+        for path, head in heads.items():
+            if not isinstance(head.index, pd.DatetimeIndex):
+                raise ValueError(f"{path} needs timestamps as its index and one column a sensor")
+        return cls({path: list(head.columns) for path, head in heads.items()})
+
+    @property
+    def sensors(self) -> pd.Index:
+        return pd.Index([name for names in self.columns.values() for name in names]).unique()
+
+    def read(self, sensors: Sequence[str]) -> list[pd.DataFrame]:
+        return [
+            pd.read_parquet(path, columns=list(map(str, pd.Index(sensors).intersection(names))))
+            for path, names in self.columns.items()
+        ]
+
+
+def impute_archive(
+    source: str | Path,
+    output: str | Path,
+    *,
+    model: ModelChoice = "city",
+    max_gap: Duration = None,
+    bounds: Bounds = None,
+    holidays: Holidays = None,
+    statistic: str = "mean",
+) -> None:
+    """Fills a folder of wide Parquet files into a new folder of files with the same names and rows.
+
+    The options are those of `impute`. The work runs on Dask's current scheduler, whose workers must all
+    reach both folders. `output` appears only when it is complete.
+    """
+    archive, output = _Archive.open(Path(source).resolve()), Path(output).resolve()
+    if output.exists():
+        raise ValueError(f"{output} already exists; choose a new folder")
+    sensors, request = archive.sensors, Request(statistic)
+    request.check()
+    limits = dict(zip(sensors, map(tuple, arguments.limits(bounds, sensors).T), strict=True))
+    options = {"model": resolve(model), "max_gap": max_gap, "holidays": holidays}
+
+    sample = _joined(
+        archive.read(sensors[cadence_sample(len(sensors))]), sensors[cadence_sample(len(sensors))]
+    )
+    step = cadence(clock_seconds(sample.index), arguments.readings(sample))
+    batches = [
+        sensors[first : first + tiling.MOST_SENSORS] for first in range(0, len(sensors), tiling.MOST_SENSORS)
+    ]
+    recorded, outlines = zip(
+        *dask.compute(*(dask.delayed(_look)(archive, each, step) for each in batches)), strict=True
+    )
+
+    with tempfile.TemporaryDirectory(prefix=f".{output.name}.", dir=output.parent) as scratch:
+        pieces, whole = [], Path(scratch, "whole")
+        whole.mkdir()
+        for number, group in enumerate(tiling.groups(np.concatenate(outlines, 1))):
+            names, places = sensors[np.concatenate(group)], np.arange(sum(map(len, group)))
+            survey = Survey(step, np.any(recorded, 0), tiling.Group(*np.split(places, [len(group.members)])))
+            settings = {
+                **options,
+                "request": request,
+                "survey": survey,
+                "bounds": {name: limits[name] for name in names},
+            }
+            task = functools.partial(_fill_group, archive, names, settings)
+            pieces.append(dask.delayed(task)(Path(scratch, f"group{number}")))
+        dask.compute(*(dask.delayed(_assemble)(path, sensors, pieces, whole) for path in archive.columns))
+        whole.rename(output)
+
+
+def _joined(parts: list[pd.DataFrame], sensors: pd.Index) -> pd.DataFrame:
+    return arguments.as_frame(pd.concat(parts).reindex(columns=sensors))
+
+
+def _look(archive: _Archive, sensors: pd.Index, step: int) -> tuple[np.ndarray, np.ndarray]:
+    """When these sensors record, and their outlines for grouping."""
+    frame = _joined(archive.read(sensors), sensors)
+    problem = Problem.of(frame.index, arguments.readings(frame), survey=Survey(step))
+    return problem.recorded, tiling.outline(problem.city.values)
+
+
+def _fill_group(archive: _Archive, sensors: pd.Index, settings: dict[str, Any], folder: Path) -> Path:
+    """Leaves the group's members in `folder`, cut as the archive is."""
+    parts = archive.read(sensors)
+    with warnings.catch_warnings(action="ignore", category=LeftEmptyWarning):
+        (filled,), _, _ = fill(_joined(parts, sensors), **settings)
+    members = filled.iloc[:, settings["survey"].group.members]
+    folder.mkdir(exist_ok=True)
+    ends = np.cumsum([len(part) for part in parts])
+    for path, part, end in zip(archive.columns, parts, ends, strict=True):
+        members.iloc[end - len(part) : end].to_parquet(folder / path.name)
+    return folder
+
+
+def _assemble(path: Path, sensors: pd.Index, pieces: list[Path], folder: Path) -> None:
+    frames = [pd.read_parquet(path, columns=[]), *(pd.read_parquet(piece / path.name) for piece in pieces)]
+    pd.concat(frames, axis=1).reindex(columns=sensors).to_parquet(folder / path.name)

@@ -1,0 +1,66 @@
+"""Fits MetaTSI-2D to the one table that it is to fill."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+
+import jax
+import numpy as np
+from jaxtyping import Float
+
+from metatsi_jax.models.interface import Episodes
+from metatsi_jax.models.metatsi.model import MetaTSI2D
+from metatsi_jax.tables.corpus import City
+from metatsi_jax.tables.instances import pack, step_times
+from metatsi_jax.tables.tiles import stack
+from metatsi_jax.training.outer_step import Schedule, TrainState, build_outer_step, make_optimiser
+
+# With one instance, a code could only repeat what the modulation's biases learn, so it takes no steps.
+UNFITTED_2D = MetaTSI2D(
+    inner_steps=0, embedded_loss=False, delay=8, rank=24, features=256, variation_weight=0.6
+)
+FIT = Schedule(steps=500, learning_rate=3e-3, weight_decay=0.1)
+
+_FITS = 5
+_FOLDS = 10
+_CHECK_EVERY = 10
+_PATIENCE = 8
+
+
+def fit_and_fill(model: MetaTSI2D, block: City) -> Float[np.ndarray, "n t"]:
+    """The mean of a few fits. Each holds out different readings, and stops where it predicts them best."""
+    steps = block.values.shape[1]
+    model = dataclasses.replace(model, clock_days=block.days, points=min(steps, 96 * block.days) + 1)
+    start, outer_step, fill = _compiled(model)
+    times = step_times(block, model.clock_days)
+    whole = pack(times, block.values, times, (block.sensors, steps, steps))
+    whole = whole._replace(
+        times=whole.queries, values=np.nan_to_num(block.values.T), observed=~np.isnan(block.values.T)
+    )
+    fold = np.random.default_rng(0).integers(_FOLDS, size=whole.values.shape)
+    fills = []
+    for seed in range(_FITS):
+        held_out = whole.observed & (fold == seed)
+        used = (whole.observed & ~held_out).astype(np.float32)
+        batch = stack([Episodes(whole._replace(observed=used), whole.values, used)])
+        state, tries = start(jax.random.key(seed)), []
+        for step in range(1, FIT.steps + 1):
+            state, _ = outer_step(state, batch)
+            if step % _CHECK_EVERY == 0:
+                answer = np.asarray(fill(state.params, batch.inputs))[0]
+                tries.append((np.abs(answer - whole.values)[held_out].sum(), -step, answer))
+                if step + min(tries)[1] >= _PATIENCE * _CHECK_EVERY:
+                    break
+        fills.append(min(tries)[2])
+    return np.mean(fills, 0).T
+
+
+@functools.lru_cache(4)
+def _compiled(model: MetaTSI2D) -> tuple[Callable, Callable, Callable]:
+    optimiser = make_optimiser(FIT)
+
+    def start(key: jax.Array) -> TrainState:
+        params = model.init(key)
+        return TrainState(params, optimiser.init(params))
+
+    return jax.jit(start), build_outer_step(model, optimiser), jax.jit(model.fill)
