@@ -1,0 +1,1 @@
+"""What the launchers of the paper's experiments share."""
