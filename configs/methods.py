@@ -139,17 +139,18 @@ def _paper() -> dict[str, Any]:
 
     schedule, scaled = Schedule(10_000, 64, 5e-4), {"clock_days": 0}
     modulated = scaled | {"code": 128, "inner_rate": 0.01, "prior_readings": 0.0}
-    for name, settings in {
+    sizes: dict[str, dict[str, Any]] = {
         "mtan": scaled | {"width": 64, "frequencies": 64, "latent": 16},
         "deeptime": scaled | {"width": 256, "layers": 5, "features": 4096},
         "timeflow": modulated | wide | {"highest_cycles": 1024.0},
         "functa": modulated | {"width": 512, "layers": 15},
         "hypernet_siren": scaled | wide | {"code": 256},
         "siren_plus": scaled | wide,
-    }.items():
+    }
+    for name, size in sizes.items():
         method = methods[name]
         held_out = method.held_out if name in ("mtan", "deeptime") else 0.0
-        methods[name] = Learned(method.label, method.build, settings, schedule, held_out)
+        methods[name] = Learned(method.label, method.build, size, schedule, held_out)
     metatsi = Learned("MetaTSI-1D", MetaTSI1D, PAPER_SIZE, schedule, padding=256)
     return methods | {
         "metatsi_1d": metatsi,

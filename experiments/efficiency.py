@@ -25,14 +25,16 @@ def run(study: Study) -> None:
     context, whole = study.context(study.source_tasks(sources)), study.task(targets[0], config.kept)
     params = metatsi.weights(context)
     size = optax.tree.size(params)
-    strategies = {
+    # How each fills, and its parameters: those that all series share, and each series' own.
+    strategies: dict[str, tuple[Callable[[City], np.ndarray], int, int]] = {
         "adapt a code": (functools.partial(metatsi.fill_with, params), size, metatsi.model.code),
         "fit each series": (_fitter(metatsi, config.fit_steps, config.fit_rate), 0, size),
     }
     rows = []
     for strategy, (fill, shared, own) in strategies.items():
         for count in sorted({min(count, whole.truth.sensors) for count in config.series}):
-            task = Task(*(city.crop(slice(count), 0, city.days) for city in whole[:2]), whole.kept)
+            truth, seen = (city.crop(slice(count), 0, city.days) for city in (whole.truth, whole.seen))
+            task = Task(truth, seen, whole.kept)
             key = digest(strategy, metatsi.key(context), config.fit_steps, config.fit_rate, task.seen)
             result = study.cell(f"{strategy}, {count} series:", key, functools.partial(_timed, fill, task))
             rows.append({"strategy": strategy, "series": count, "parameters": shared + own * count} | result)

@@ -71,7 +71,7 @@ def _codes_figure(codes: np.ndarray, cities: np.ndarray, seed: int) -> Figure:
     for number, city in enumerate(dict.fromkeys(cities)):
         panel.scatter(*places[cities == city].T, s=16, marker="o^s"[number // 10 % 3], label=city)
     panel.set(xticks=[], yticks=[], title="t-SNE of the codes")
-    figure.legend(loc="outside right", frameon=False)
+    figure.legend(loc="outside right center", frameon=False)
     return figure
 
 
@@ -82,7 +82,7 @@ def _path_figure(path: Float[np.ndarray, "shares t"], slots: int) -> Figure:
             np.arange(len(series)) / slots, series, color=(share, 0.35, 1 - share), label=f"μ = {share:g}"
         )
     panel.set(xlabel="day", ylabel="standardised value")
-    figure.legend(loc="outside right", frameon=False)
+    figure.legend(loc="outside right center", frameon=False)
     return figure
 
 

@@ -31,6 +31,7 @@ from metatsi_jax.training.trainer import train
 Draw = Callable[[np.random.Generator, int], Episodes]
 
 _BATCH = 8
+_ALONG_TIME = ("times", "values", "observed", "queries")
 
 
 class Context(NamedTuple):
@@ -143,8 +144,8 @@ class Learned:
 
         def padded_draw(rng: np.random.Generator, size: int) -> Episodes:
             readings, targets, weights = draw(rng, size)
-            along_time = map(lengthened, readings[:4])
-            return Episodes(Readings(*along_time, *readings[4:]), lengthened(targets), lengthened(weights))
+            along_time = {name: lengthened(getattr(readings, name)) for name in _ALONG_TIME}
+            return Episodes(readings._replace(**along_time), lengthened(targets), lengthened(weights))
 
         return padded_draw
 
@@ -190,7 +191,7 @@ class LearnedCity(Learned):
 def in_batches(function: Callable[[Readings], Any], instances: Sequence[Readings]) -> np.ndarray:
     """The function's answer for each instance, from batches of one size."""
     size = _BATCH if len(instances) > 1 else 1
-    whole = [*instances, *instances[-1:] * (-len(instances) % size)]  # type: ignore[operator]
+    whole = [*instances, *[instances[-1]] * (-len(instances) % size)]
     answers = [function(stack(whole[first : first + size])) for first in range(0, len(whole), size)]
     return np.concatenate(answers)[: len(instances)]
 

@@ -46,4 +46,4 @@ def best_setting(
     if len(candidates) == 1 or not held_out.any():
         return candidates[0]
     errors = [np.abs(fill(rest, **setting) - values)[held_out].mean() for setting in candidates]
-    return candidates[np.nanargmin(errors)]
+    return candidates[int(np.nanargmin(errors))]

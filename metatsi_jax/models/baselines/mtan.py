@@ -52,7 +52,8 @@ class _Network(nn.Module):
         references = jnp.linspace(0, 1, model.references)
 
         def recurrent(states: Array) -> Array:
-            return nn.Bidirectional(*(nn.RNN(nn.GRUCell(model.width)) for _ in range(2)))(states)  # type: ignore[return-value]
+            forward, backward = (nn.RNN(nn.GRUCell(model.width)) for _ in range(2))
+            return nn.Bidirectional(forward, backward)(states)  # type: ignore[return-value]
 
         attend, spread_out = (_TimeAttention(model.frequencies, model.clock_days) for _ in range(2))
         summary = attend(references, series.times, series.values[:, None], series.observed)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 from jaxtyping import Array, Float
@@ -95,6 +96,5 @@ def minimise(
         updates, moments = adam.update(jax.grad(loss)(state[0]), state[1])
         return (optax.tree.add_scale(state[0], -rate * share, updates), moments), None
 
-    return jax.lax.scan(step, (params, adam.init(params)), np.linspace(1, 0, steps, False, dtype=np.float32))[
-        0
-    ][0]
+    shares = jnp.linspace(1, 0, steps, endpoint=False)
+    return jax.lax.scan(step, (params, adam.init(params)), shares)[0][0]

@@ -1,0 +1,38 @@
+import pandas as pd
+
+from configs import benchmark as benchmark_config
+from configs import city as city_config
+from configs import metatsi_1d as metatsi_1d_config
+from experiments import benchmark
+from experiments.harness.runner import Study
+from experiments.pretrain import pretrain
+from metatsi_jax.filling.weights import BUNDLED_FOLDER
+from metatsi_jax.models.registry import build, describe
+from metatsi_jax.training import checkpoints
+
+
+def test_the_benchmark_scores_and_times_every_interface(tmp_path):
+    benchmark.run(Study(benchmark_config.get_config("smoke"), tmp_path))
+    results, seconds = pd.read_csv(tmp_path / "results.csv"), pd.read_csv(tmp_path / "speed.csv", index_col=0)
+    assert results.ratio.median() < 1 and 0.8 < results.coverage.mean() < 0.97
+    assert seconds.notna().all(axis=None) and "metatsi impute, Parquet to Parquet" in seconds.index
+
+
+def test_pretraining_exports_calibrated_weights(tmp_path, capsys):
+    config = city_config.get_config()
+    config.model.update(steps=2, width=16)
+    config.validation_batches = 4
+    del config.stages["stage2"]
+    config.stages.stage1.schedule.steps, config.stages.stage1.episodes.shapes = 3, ((4, 3, 24, 1),)
+    pretrain(config, tmp_path)
+    model = checkpoints.load(tmp_path / "export").model
+    assert model.steps == 2 and model.widening != (1.0,) * 5
+    assert "simulated" in capsys.readouterr().out
+
+
+def test_the_committed_configs_describe_the_bundled_weights():
+    for config in (city_config.get_config(), metatsi_1d_config.get_config()):
+        bundled = checkpoints.load(BUNDLED_FOLDER / config.model.name).model
+        assert describe(build(config.model.to_dict())) | {"widening": 0} == describe(bundled) | {
+            "widening": 0
+        }
