@@ -14,13 +14,14 @@ def get_config() -> ConfigDict:
         "clock_days": 7,
         "points": 337,
         "code": 128,
-        "inner_rate": 3.0,
+        "inner_rate": 2.0,
+        "longest_step": 3.0,
         "prior_readings": 20.0,
         "embedded_loss": False,
         "variation_weight": 0.01,
     }
     schedule = {
-        "steps": 4000,
+        "steps": 3000,
         "batch_size": 8,
         "learning_rate": 3e-3,
         "optimiser": "muon",

@@ -73,7 +73,7 @@ class Problem:
         step = survey.cadence if survey else cadence(seconds, values)
         wanted = seconds[:0] if at is None else clock_seconds(at)
         everything = np.r_[seconds, wanted]
-        grid = Grid.covering(everything, step if at is None else refined(step, everything))
+        grid = Grid.covering(seconds, step if at is None else refined(step, everything), wanted)
         table = grid.place(seconds, values)
 
         recorded, stuck = np.zeros(grid.steps, bool), np.zeros(len(table), int)

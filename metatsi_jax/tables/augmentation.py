@@ -15,8 +15,8 @@ def reshaped(rng: np.random.Generator, city: City) -> City:
     change = rng.random() if np.nan_to_num(values).min() >= 0 else 1
     if change < 0.12:
         values = values + rng.uniform(0.3, 1) * values[rng.permutation(city.sensors)]
-    elif change < 0.18:
-        rate = np.nan_to_num(values) / (np.nan_to_num(values).mean() + 1e-9) * log_uniform(rng, 0.2, 10)
+    elif change < 0.2:
+        rate = np.nan_to_num(values) / (np.nan_to_num(values).mean() + 1e-9) * log_uniform(rng, 0.1, 6)
         values = np.where(np.isnan(values), np.nan, rng.poisson(rate))
     elif change < 0.3:
         values = values ** rng.uniform(0.6, 1.5)
@@ -56,7 +56,7 @@ def faults(rng: np.random.Generator, truth: Table, slots: int) -> tuple[Table, T
         )
 
     truth = truth.copy()
-    for sensor in afflicted(0.12):  # recalibrated
+    for sensor in afflicted(0.2):  # recalibrated
         truth[sensor, rng.integers(steps) :] *= log_uniform(rng, 0.5, 2)
     readings = truth.copy()
     for sensor in afflicted(0.08):  # a few wild readings

@@ -78,7 +78,7 @@ def draw_gaps(rng: np.random.Generator, shape: tuple[int, int], slots: int) -> g
     sensors, steps = shape
     hour = max(slots / 24, 0.25)
     kind = ("sparse", "rare", "outage", "long", "blackout", "days", "thinned")[
-        _pick(rng, (38, 5, 24, 7, 17, 4, 5))
+        _pick(rng, (35, 5, 22, 10, 18, 4, 6))
     ]
     if kind == "sparse":
         return gaps.points(rng, shape, 1 - float(log_uniform(rng, 0.01, 0.5)) ** 0.9)
@@ -101,7 +101,7 @@ def draw_gaps(rng: np.random.Generator, shape: tuple[int, int], slots: int) -> g
         hidden = outages(rng.uniform(0.08, 0.3))
         hidden = hidden | blackouts(0.05) & (rng.random((sensors, 1)) < rng.choice([0, 0, 0, 0.5, 0.9, 1]))
     elif kind == "long":
-        hidden = gaps.outages(rng, shape, rng.uniform(0.2, 0.7), (steps / 6, steps))
+        hidden = gaps.outages(rng, shape, rng.uniform(0.15, 0.6), (steps / 8, steps / 2))
         hidden &= rng.random((sensors, 1)) < rng.uniform(0.2, 0.7) + (sensors == 1)
     elif kind == "blackout":
         hidden = blackouts(rng.uniform(0.08, 0.22))

@@ -1,7 +1,7 @@
 """A table's timestamps as positions on a regular grid of whole local days."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -42,8 +42,11 @@ class Grid:
     days: int
 
     @classmethod
-    def covering(cls, seconds: Float[np.ndarray, " rows"], step: int) -> "Grid":
-        phase = _phase(seconds, step)
+    def covering(
+        cls, seconds: Float[np.ndarray, " rows"], step: int, beyond: Sequence[float] | np.ndarray = ()
+    ) -> "Grid":
+        """The grid that lies on the rows' times, and also reaches the times `beyond`."""
+        phase, seconds = _phase(seconds, step), np.r_[seconds, beyond]
         day = _slots(step) * step
         first, last = (np.floor((end - phase + step / 2) / day) for end in (seconds.min(), seconds.max()))
         return cls(first * day + phase, step, int(last - first) + 1)
@@ -106,7 +109,7 @@ def cadence(seconds: Float[np.ndarray, " rows"], values: Float[np.ndarray, "rows
         return 3600
     usual = np.quantile(spacings, 0.25)
     closest = min(np.quantile(np.diff(rows), 0.1), usual)
-    on_lattice = _coarsest_lattice(rows, max(closest / 4, min(usual, 60)), 1.3 * usual)
+    on_lattice = _coarsest_lattice(rows, max(closest / 4, min(usual / 4, 60)), 1.3 * usual)
     return on_lattice or int(_STEPS[max(np.searchsorted(_STEPS, 1.1 * usual, "right") - 1, 0)])
 
 

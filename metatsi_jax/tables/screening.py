@@ -55,9 +55,8 @@ def closed_steps(recorded: Bool[np.ndarray, " t"], weekday: Int[np.ndarray, " d"
     `recorded` says whether any sensor has a reading at each step.
     """
     where = np.flatnonzero(recorded)
-    inside = np.zeros(len(recorded), bool)
-    inside[where[0] : where[-1] + 1] = True
-    recorded, inside = recorded.reshape(len(weekday), -1), inside.reshape(len(weekday), -1)
+    step = np.arange(len(recorded)).reshape(len(weekday), -1)
+    recorded, inside = recorded.reshape(step.shape), (where[0] <= step) & (step <= where[-1])
     closed = np.tile(_never_recorded(recorded, inside), (len(weekday), 1))
     silent_weekdays = ~np.isin(weekday, weekday[recorded.any(1)])
     for days in (silent_weekdays, weekday < 5, weekday >= 5, *(weekday == day for day in range(7))):
@@ -71,7 +70,7 @@ def _never_recorded(
 ) -> Bool[np.ndarray, " p"]:
     """The stretches of slots that are empty on all these days, if chance cannot explain them."""
     slots = recorded.shape[1]
-    empty = ~recorded[days].any(0)
+    empty = recorded[days].sum(0) == 0
     closed = np.zeros(slots, bool)
     if empty.all():
         stretches = [np.arange(slots)]

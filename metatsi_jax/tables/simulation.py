@@ -134,7 +134,7 @@ class _Town:
 
     def regimes(self, rate: float, size: float | np.ndarray) -> Table:
         """A level that jumps about `rate` times a day."""
-        jumps = np.cumsum(self.rng.random(self.shape) < rate / self.slots, 1)
+        jumps = np.cumsum(self.rng.random(self.shape) < rate / self.slots, 1).astype(int)
         return size * np.take_along_axis(self.rng.standard_normal((self.shape[0], jumps.max() + 1)), jumps, 1)
 
     def events(self) -> Table:
@@ -151,7 +151,7 @@ class _Town:
         if rng.random() < 0.1:  # a lockdown or a school break
             after = np.arange(self.shape[1]) >= self.slots * rng.integers(self.days)
             change += after * rng.normal(0, 0.6) * rng.normal(1, 0.3, self.each)
-        hourly = self.draw(0.3, 30) if rng.random() < 0.25 else self.draw(50, 6000)
+        hourly = float(self.draw(0.15, 30) if rng.random() < 0.25 else self.draw(50, 6000))
         rate = self.varied(hourly, hourly, rng.uniform(0.2, 1)) * 24 / self.slots * self.activity()
         return rng.poisson(rate * np.exp(np.clip(change, -4, 3))).astype(float)
 

@@ -69,7 +69,7 @@ class CityNetwork(nn.Module):
         gaps = [spread * jnp.exp(soft_clip(gap, 6.0) - 0.5) for gap in gaps]
         below, above = (jnp.stack(list(itertools.accumulate(side))) for side in (gaps[::2], gaps[1::2]))
         centre, width = jax.lax.stop_gradient((median, below[_NINETY] + above[_NINETY]))
-        return centre + 0.2 * skew * width, below, above
+        return centre + 0.2 * skew * (width + tile.quantum[:, None]), below, above
 
 
 @dataclasses.dataclass(frozen=True)
@@ -130,9 +130,12 @@ def episode_loss(prediction: Prediction, episode: Episodes) -> Float[Array, ""]:
     width = jax.lax.stop_gradient(prediction.below[_NINETY] + prediction.above[_NINETY]) + 1e-3
     cap = jnp.maximum(width, 4 * episode.inputs.quantum[:, None])
     squared = cap * optax.huber_loss((prediction.mean - targets) / cap)
-    return (
-        drafts[-1]
-        + 0.1 * drafts[:-1].mean()
-        + 0.3 * log_mean(3 * pinball).mean()
-        + 0.1 * log_mean(8 * squared)
-    )
+    excess = (weights * jnp.clip(prediction.mean - targets, -2 * cap, 2 * cap)).sum()
+    terms = {
+        "median": drafts[-1],
+        "drafts": 0.1 * drafts[:-1].mean(),
+        "intervals": 0.3 * log_mean(3 * pinball).mean(),
+        "mean": 0.25 * log_mean(8 * squared),
+        "total": 0.5 * (excess / (weights * (jnp.abs(miss) + 0.02)).sum()) ** 2,
+    }
+    return jnp.stack(list(terms.values())).sum()

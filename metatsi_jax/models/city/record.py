@@ -13,7 +13,7 @@ from metatsi_jax.models.city.tile import Cells, Tile
 class Tally(NamedTuple):
     """Sums over each sensor's readings."""
 
-    count: Float[Array, "n 1"]
+    readings: Float[Array, "n 1"]
     power: Float[Array, "n 1"]  # of the residual
     agreement: Float[Array, "n e"]  # of each estimator's change with the residual
     energy: Float[Array, "n e"]  # of each estimator's change
@@ -36,7 +36,7 @@ def tally(
 
 def sensor_record(sums: Tally, tile: Tile) -> Float[Array, "n features"]:
     """The sensor's own record, the whole tile's, and facts about both."""
-    count = sums.count[:, 0]
+    count = sums.readings[:, 0]
     facts = jnp.broadcast_arrays(
         0.3 * jnp.log((count + 1) / tile.active.sum()) + 0.5,
         0.3 * jnp.log(tile.quantum + 1e-3) + 1,
@@ -50,6 +50,6 @@ def sensor_record(sums: Tally, tile: Tile) -> Float[Array, "n features"]:
 
 
 def _summary(sums: Tally) -> Float[Array, "n features"]:
-    correlation = sums.agreement * jax.lax.rsqrt((sums.energy + 1e-3 * sums.count + 0.5) * (sums.power + 2))
-    sizes = [0.3 * jnp.log(sums.count + 1) - 1.5, 0.5 * jnp.log((sums.power + 0.1) / (sums.count + 1))]
-    return jnp.concatenate([3 * correlation, sums.state / (sums.count + 1), *sizes], 1)
+    correlation = sums.agreement * jax.lax.rsqrt((sums.energy + 1e-3 * sums.readings + 0.5) * (sums.power + 2))
+    sizes = [0.3 * jnp.log(sums.readings + 1) - 1.5, 0.5 * jnp.log((sums.power + 0.1) / (sums.readings + 1))]
+    return jnp.concatenate([3 * correlation, sums.state / (sums.readings + 1), *sizes], 1)

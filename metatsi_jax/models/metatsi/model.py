@@ -65,7 +65,8 @@ class MetaTSI1D(Settings):
     def loss(self, params: Params, episodes: Episodes) -> Float[Array, ""]:
         """Algorithm 1, line 9, with the variation loss."""
 
-        def instance_loss(readings: Readings, targets: Array, weights: Array) -> Array:
+        def instance_loss(episode: Episodes) -> Array:
+            readings, targets, weights = episode.inputs, jnp.asarray(episode.targets), episode.weights
             decoder = self._decoder(params, readings)
             code = self._adapted(decoder, readings)
             curve = decoder(code if self.meta_learning else jax.lax.stop_gradient(code))
@@ -73,7 +74,7 @@ class MetaTSI1D(Settings):
             error = (weights * errors).sum() / jnp.maximum((weights > 0).sum(), 1)
             return error + self.variation_weight * variation_loss(curve, readings.observed.max(0))
 
-        return jax.vmap(instance_loss)(*episodes).mean()
+        return jax.vmap(instance_loss)(episodes).mean()
 
     def adapt(self, params: Params, readings: Readings) -> Code:
         """One instance's code, from its readings (Algorithm 1, lines 3-7)."""
@@ -111,7 +112,7 @@ class MetaTSI1D(Settings):
         if self.random_code:  # seeded by the readings, so that the function stays pure
             seed = jax.lax.bitcast_convert_type(readings.values.max() + readings.observed.sum(), jnp.uint32)
             start = 0.1 * jax.random.normal(jax.random.key(seed.ravel()[0]), (self.code,))
-        return inner_loop(error, start, self.inner_rate, self.inner_steps)
+        return inner_loop(error, start, self.inner_rate, self.inner_steps, self.longest_step)
 
     def _decoder(self, params: Params, readings: Readings) -> Callable[[Code], Curve]:
         """Eq. 12. The lattice runs m - 1 steps past each end, so that every time has all m entries."""

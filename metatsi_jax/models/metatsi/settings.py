@@ -42,6 +42,7 @@ class Settings:
 
     inner_steps: int = 3
     inner_rate: float = 0.1
+    longest_step: float | None = None  # of the inner loop; the paper has no limit
     prior_readings: float = 0.0  # added to the inner loss's divisor, so that a few readings move a code less
     embedded_loss: bool = True  # compare every entry of the embedding with its reading, not only their mean
     variation_weight: float = 0.1

@@ -1,0 +1,154 @@
+import dataclasses
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from metatsi_jax.maths import fourier
+from metatsi_jax.maths.embedding import embed
+from metatsi_jax.models.metatsi.field import factorised
+from metatsi_jax.models.metatsi.mapping import MappingNetwork
+from metatsi_jax.models.metatsi.model import Curve, MetaTSI1D, MetaTSI2D, variation_loss
+from metatsi_jax.models.metatsi.modulation import Modulation, hierarchical_modulations
+from metatsi_jax.models.metatsi.settings import PAPER_SIZE, VARIATIONS
+from metatsi_jax.tables.instances import episode, pack
+from metatsi_jax.tables.tiles import stack
+
+TINY = {"width": 8, "layer_scales": (2.0, 1.0), "scales": (1.0, 3.0), "features": 8, "rank": 4, "code": 4}
+MODEL = MetaTSI1D(**TINY, delay=4, points=21, inner_steps=2)
+TIMES = np.linspace(0, 1, 21)
+
+
+@functools.cache
+def weights(model):
+    return jax.jit(model.init)(jax.random.key(0))
+
+
+def wave(phase=0.0, times=TIMES, sensors=1):
+    return 5 + np.sin(6 * times + phase + np.arange(sensors)[:, None])
+
+
+def batch(*phases):
+    return stack([episode(TIMES, wave(phase), wave(phase), (1, 21)) for phase in phases])
+
+
+def test_modulations_accumulate_as_in_equation_28():
+    rng = np.random.default_rng(0)
+    code, kernels, biases = rng.normal(size=3), rng.normal(size=(3, 3, 5)), rng.normal(size=(3, 5))
+    shifts = [code @ kernel + bias for kernel, bias in zip(kernels, biases, strict=True)]
+    expected = [shifts[0] + shifts[1], shifts[0] + shifts[1] + shifts[2]]
+    np.testing.assert_allclose(hierarchical_modulations(code, kernels, biases), expected, atol=1e-5)
+
+
+def test_a_code_of_zero_starts_with_every_layer_switched_on():
+    modulations, _ = Modulation(3, 5).init_with_output(jax.random.key(0), jnp.zeros(4))
+    np.testing.assert_array_equal(modulations, np.ones((3, 5)))
+
+
+def test_the_mapping_network_follows_equations_19_and_21():
+    params, code = weights(MODEL)["rows"], np.array([0.3, -1, 0.5, 2])
+
+    def dense(name, inputs):
+        return inputs @ params[name]["kernel"] + params[name]["bias"]
+
+    def features(seed, scales):
+        return fourier.fourier_features(TIMES, fourier.draw_frequencies(seed, scales, 8))
+
+    deltas = hierarchical_modulations(code, params["modulation"]["kernel"], params["modulation"]["bias"])
+    state, total = np.maximum(dense("entry", features(0, MODEL.scales)), 0), 0
+    for layer, scale in enumerate(MODEL.layer_scales):
+        total += np.maximum(dense(f"taps_{layer}", state), 0)
+        state = deltas[layer] * np.sin(dense(f"hidden_{layer}", state) + features(layer + 1, (scale,)))
+    answer = MappingNetwork(MODEL, 4).apply({"params": params}, TIMES, code)
+    np.testing.assert_allclose(answer, total + dense("exit", state), atol=1e-4)
+
+
+def test_the_factorised_form_is_the_mode_product_of_equation_18():
+    rng = np.random.default_rng(0)
+    core, rows, columns = rng.normal(size=(3, 4, 1)), rng.normal(size=(6, 3)), rng.normal(size=(2, 4))
+    np.testing.assert_allclose(
+        factorised(core, rows, columns)[..., 0], rows @ core[..., 0] @ columns.T, atol=1e-5
+    )
+
+
+def test_the_loss_is_the_squared_error_of_the_whole_embedded_matrix():
+    model = dataclasses.replace(MODEL, inner_steps=0, variation_weight=0.0)
+    coordinates = np.arange(-3, 21) / 20, np.arange(4) / 20, np.zeros(1)
+    matrix = model.field.apply({"params": weights(MODEL)}, coordinates, jnp.zeros(4))[0][..., 0]
+    series = (wave()[0] - wave().mean()) / wave().std()
+    expected = np.nanmean((matrix - embed(np.pad(series, 3, constant_values=np.nan), 4)) ** 2)
+    assert jax.jit(model.loss)(weights(MODEL), batch(0)) == pytest.approx(expected, rel=1e-3)
+
+
+def test_the_meta_gradient_matches_finite_differences_and_is_second_order():
+    model = dataclasses.replace(MODEL, inner_rate=1.0, variation_weight=0.0)
+    with jax.enable_x64():
+        params, episodes = jax.tree.map(lambda part: jnp.asarray(part, float), (weights(MODEL), batch(0, 1)))
+        direction = np.random.default_rng(0).normal(size=params["core"].shape)
+
+        def along(step, model=model):
+            return model.loss(params | {"core": params["core"] + step * direction}, episodes)
+
+        both = jax.jit(jax.value_and_grad(along))
+        numerical = float(both(1e-6)[0] - both(-1e-6)[0]) / 2e-6
+        first_order = jax.jit(
+            jax.grad(functools.partial(along, model=dataclasses.replace(model, meta_learning=False)))
+        )
+        assert float(both(0.0)[1]) == pytest.approx(numerical, rel=1e-4)
+        assert float(first_order(0.0)) != pytest.approx(numerical, rel=1e-2)
+
+
+def test_a_fill_depends_on_neither_its_batch_nor_its_padding_nor_its_unit():
+    fill = jax.jit(MODEL.fill)
+    padded = pack(TIMES, 100 * wave() + 7, TIMES, (1, 30, 21))
+    other = pack(np.array([0.9, 0.13, 0.4]), np.array([[1.0, 8, 2]]), TIMES, (1, 30, 21))
+    alone = fill(weights(MODEL), batch(0).inputs)[0]
+    np.testing.assert_allclose((fill(weights(MODEL), stack([padded, other]))[0] - 7) / 100, alone, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "model", [MODEL, MetaTSI2D(**TINY, delay=4, points=21, sensor_rank=3)], ids=["1d", "2d"]
+)
+def test_the_continuous_form_passes_through_the_lattice_and_is_lipschitz(model):
+    values = wave(sensors=3 if model.name == "metatsi_2d" else 1)
+    code, fine = jnp.ones(4), np.linspace(0, 1, 2001)
+    curve = np.asarray(jax.jit(model.continuous)(weights(model), code, pack(TIMES, values, fine)))
+    lattice = jax.jit(model.decode)(weights(model), code, pack(TIMES, values, TIMES))
+    np.testing.assert_allclose(curve[::100], lattice, atol=1e-4)
+    # Section 4.3.1: the steepest slope settles as the step shrinks, where a jump's would grow fourfold.
+    assert np.abs(np.diff(curve, axis=0)).max() * 4 < 1.2 * np.abs(np.diff(curve[::4], axis=0)).max()
+
+
+def test_the_mapping_network_is_a_fourier_series_that_its_code_modulates():
+    """Section 4.3.2: on whole frequencies, a few harmonics hold the output, and the code sets their sizes."""
+    network = MappingNetwork(MODEL, 4, clock_days=7)
+    times = np.arange(1024) / 1024
+    spectra = [
+        np.abs(np.fft.rfft(network.apply({"params": weights(MODEL)["rows"]}, times, code), axis=0))[1:] ** 2
+        for code in (jnp.zeros(4), jnp.ones(4))
+    ]
+    assert all(spectrum[:64].sum() > 0.995 * spectrum.sum() for spectrum in spectra)
+    assert np.abs(spectra[0] - spectra[1]).sum() > 0.1 * spectra[0].sum()
+
+
+def test_the_variation_loss_counts_only_the_span_and_the_sensors_present():
+    values = np.array([[0, 1, 3, 50], [9, 0, 9, 0]], float).T
+    assert variation_loss(Curve(values, 0 * values, 0.5), np.array([1, 0])) == pytest.approx(1.5)
+
+
+@pytest.mark.parametrize("name", VARIATIONS)
+def test_each_variation_of_table_7_changes_the_gradient(name):
+    def gradient(model):
+        return jax.jit(jax.grad(model.loss))(weights(model), batch(0))["core"]
+
+    changed = gradient(dataclasses.replace(MODEL, **VARIATIONS[name]))
+    assert np.isfinite(changed).all()
+    assert not np.allclose(changed, gradient(MODEL), atol=1e-5)
+
+
+def test_the_papers_size_has_five_layers_of_1024_on_2048_features():
+    rows = jax.eval_shape(MetaTSI1D(**PAPER_SIZE).init, jax.random.key(0))["rows"]
+    assert rows["entry"]["kernel"].shape == (2048, 1024)
+    assert rows["modulation"]["kernel"].shape == (6, 128, 1024)

@@ -1,0 +1,59 @@
+import json
+import shutil
+
+import chex
+import numpy as np
+import pytest
+
+from metatsi_jax.filling.weights import BUNDLED, BUNDLED_FOLDER
+from metatsi_jax.models.city.model import CityModel
+from metatsi_jax.training import checkpoints
+
+MODEL = CityModel(steps=2, without=("days",))
+PARAMS = {"layer": {"kernel": np.random.default_rng(0).normal(size=(64, 64)).astype("float32")}}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    checkpoints.export(tmp_path, MODEL, PARAMS)
+    return tmp_path
+
+
+def test_a_checkpoint_carries_its_model_and_can_be_moved(folder, tmp_path_factory):
+    saved = checkpoints.load(shutil.move(folder / "checkpoints", tmp_path_factory.mktemp("moved")) + "/..")
+    assert saved.model == MODEL
+    chex.assert_trees_all_equal(saved.params, PARAMS)
+
+
+def test_exported_weights_do_not_name_their_folder(folder):
+    assert not any(str(folder).encode() in path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+def test_a_missing_checkpoint_is_named(tmp_path):
+    with pytest.raises(checkpoints.CheckpointError, match="no checkpoint in"):
+        checkpoints.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "harm", [lambda data: data[:100], lambda data: data[:5000] + b"flipped!" + data[5008:]]
+)
+def test_damage_is_noticed(folder, harm):
+    largest = max(
+        (path for path in folder.rglob("*") if path.is_file()), key=lambda path: path.stat().st_size
+    )
+    largest.write_bytes(harm(largest.read_bytes()))
+    with pytest.raises(checkpoints.CheckpointError, match="damaged"):
+        checkpoints.load(folder)
+
+
+def test_a_later_format_asks_for_an_upgrade(folder):
+    about = folder / "checkpoints" / "0" / "about" / "metadata"
+    about.write_text(json.dumps(json.loads(about.read_text()) | {"format_version": 99}))
+    with pytest.raises(checkpoints.CheckpointError, match="upgrade"):
+        checkpoints.load(folder)
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_bundled_weights_load_and_are_small(name):
+    assert checkpoints.load(BUNDLED_FOLDER / name).model.name == name
+    assert sum(path.stat().st_size for path in (BUNDLED_FOLDER / name).rglob("*")) < 5e6
