@@ -1,5 +1,6 @@
 """The entry point: picks a command, and turns what goes wrong into one line."""
 
+import gc
 import importlib
 import os
 import re
@@ -22,6 +23,7 @@ def main() -> int:
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
     logging.set_verbosity(logging.ERROR)
+    gc.set_threshold(100_000)  # imports and tracing make many objects and little garbage
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     return run(sys.argv[1:])

@@ -27,7 +27,7 @@ SCORE_NAMES = {
 def duration(length: pd.Timedelta) -> str:
     """Such as "5 d 18 h"."""
     parts = zip(length.round("s").components, ("d", "h", "min", "s"), strict=False)
-    return " ".join(f"{count} {unit}" for count, unit in parts if count) or "0 s"
+    return " ".join([f"{count} {unit}" for count, unit in parts if count][:2]) or "0 s"
 
 
 def counted(count: int, noun: str) -> str:

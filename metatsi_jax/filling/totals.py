@@ -18,8 +18,10 @@ from metatsi_jax.filling.backtest import Evaluation, evaluate
 from metatsi_jax.filling.front_door import Estimate, estimate
 from metatsi_jax.filling.preparing import row_step, with_absent_rows
 from metatsi_jax.filling.weights import ModelChoice
+from metatsi_jax.tables.grid import clock_seconds
 
 PERIODS = {"hour": "h", "day": "D", "week": "W", "month": "M", "year": "Y"}
+_TELLING_SPACINGS = 20
 _MIXES = np.array(
     [
         [(1 - by_gap) * (1 - by_period), by_gap * (1 - by_period), by_period]
@@ -73,11 +75,20 @@ def check_summable(frame: pd.DataFrame, period: str) -> None:
     if period not in PERIODS:
         raise ValueError(f"`period` is one of {', '.join(PERIODS)}, not {period!r}")
     step = row_step(frame)
-    if step is None:
+    if step is None or np.diff(np.unique(clock_seconds(frame.index))).min() < step / 2:
         raise ValueError("totals need rows at regular steps; round the table's times to its cadence")
     nominal = pd.Period("2024-01-01", PERIODS[period])
     if step > ((nominal + 1).start_time - nominal.start_time).total_seconds():
         raise ValueError(f"the rows are more than one {period} apart; choose a longer `period`")
+    for name, column in frame.items():
+        spacings = np.diff(np.flatnonzero(column.notna()))
+        if len(spacings) >= _TELLING_SPACINGS and np.bincount(spacings)[2:].max(initial=0) > 0.9 * len(
+            spacings
+        ):
+            raise ValueError(
+                f"the sensor {name!r} reports less often than the others, so its readings may already "
+                "be sums; total the sensors of each cadence apart, with only="
+            )
 
 
 def summed(filled: Estimate[pd.DataFrame], evaluation: Evaluation | None, period: str) -> Totals:

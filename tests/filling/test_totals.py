@@ -38,6 +38,8 @@ def test_what_cannot_be_summed_is_refused(frame):
         totals(frame, "fortnight")
     with pytest.raises(ValueError, match="more than one hour apart"):
         totals(frame[::6], "hour")
+    with pytest.raises(ValueError, match="'slow' reports less often"):
+        totals(frame.assign(slow=frame["sensor_3"][::4]))
     jitter = pd.to_timedelta(np.random.default_rng(0).uniform(0, 3600, len(frame)), "s")
     with pytest.raises(ValueError, match="regular steps"):
         totals(frame.set_axis(frame.index + jitter))
