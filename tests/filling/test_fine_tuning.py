@@ -18,6 +18,15 @@ def frame():
     return simulate_city(np.random.default_rng(3), 8, 14, 24).to_frame().rename_axis("time")
 
 
+@pytest.fixture
+def quick_compiles():
+    before = jax.config.read("jax_disable_most_optimizations")
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", before)
+
+
+@pytest.mark.usefixtures("quick_compiles")
 def test_an_interrupted_run_resumes_and_leaves_a_model_to_use(frame, tmp_path, capsys, monkeypatch):
     tiny = CityModel(steps=2, width=16, without=GROUPS[1:])
     first = jax.device_get(jax.jit(tiny.init)(jax.random.key(0)))
