@@ -9,12 +9,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
+from threadpoolctl import ThreadpoolController
 
 from metatsi_jax.filling.city_plan import Job, plan
 from metatsi_jax.filling.problem import Part, Problem, Request
 from metatsi_jax.models.city.model import CityModel
 from metatsi_jax.models.city.tile import Tile
 from metatsi_jax.models.interface import Params
+from metatsi_jax.tables.grid import Grid
 from metatsi_jax.tables.tiles import make_tile, padded
 
 _BLOCK_CELLS = 8192  # the per-cell network's activations for this many stay in cache
@@ -24,35 +26,39 @@ def fill_city(
     model: CityModel, params: Params, problem: Problem, request: Request, advance: Callable[[float], object]
 ) -> Iterator[Part]:
     """Yields each group of sensors as it is finished. `advance` hears of every sensor's worth of work."""
-    devices = itertools.cycle(jax.local_devices())
-    with ThreadPoolExecutor(jax.local_device_count()) as pool:
+    plans = [(group, plan(problem, group)) for group in problem.groups()]
+    jobs = [job for _, group_jobs in plans for job in group_jobs]
+    # Two tiles at a time keep a device busy between its small operations. BLAS's threads only compete.
+    with ThreadPoolExecutor(2 * jax.local_device_count()) as pool, _blas().limit(limits=1):
         try:
-            for group in problem.groups():
-                jobs = plan(problem, group)
-                answers = pool.map(functools.partial(_run, model, params, problem, request), jobs, devices)
-                blend = _Blend(group.members, problem.grid.steps, request.layers)
-                for job, (layers, width) in zip(jobs, answers, strict=True):
-                    blend.add(
-                        job.sensors[job.targets],
-                        job.window.days[0] * problem.grid.slots,
-                        layers,
-                        job.window.taper / width**2,
-                    )
-                    advance(len(group.members) / len(jobs))
+            run = functools.partial(_run, model, params, problem, request)
+            answers = pool.map(run, jobs, itertools.cycle(jax.local_devices()))
+            for group, group_jobs in plans:
+                blend = _Blend(group.members, problem.grid, request.layers)
+                for job in group_jobs:
+                    blend.add(job, *next(answers))
+                    advance(len(group.members) / len(group_jobs))
                 yield blend.part()
         finally:
             pool.shutdown(cancel_futures=True)
 
 
+_blas = functools.cache(ThreadpoolController)
+
+
 class _Blend:
     """Overlapping answers, weighted by precision: a tile that cannot see past a gap's end counts less."""
 
-    def __init__(self, sensors: np.ndarray, steps: int, layers: int) -> None:
-        self.sensors = np.sort(sensors)
-        self.totals, self.weights = np.zeros((layers, len(sensors), steps)), np.zeros((len(sensors), steps))
+    def __init__(self, sensors: tiling.Indices, grid: Grid, layers: int) -> None:
+        self.sensors, self.slots = np.sort(sensors), grid.slots
+        self.weights = np.zeros((len(sensors), grid.steps))
+        self.totals = np.zeros((layers, *self.weights.shape))
 
-    def add(self, sensors: np.ndarray, start: int, layers: np.ndarray, weight: np.ndarray) -> None:
-        rows, steps = np.searchsorted(self.sensors, sensors), slice(start, start + weight.shape[1])
+    def add(
+        self, job: Job, layers: Float[np.ndarray, "layers k steps"], width: Float[np.ndarray, "k steps"]
+    ) -> None:
+        rows, start = np.searchsorted(self.sensors, job.sensors[job.targets]), job.window.days[0] * self.slots
+        steps, weight = slice(start, start + width.shape[1]), job.window.taper / width**2
         self.totals[:, rows, steps] += layers * weight
         self.weights[rows, steps] += weight
 

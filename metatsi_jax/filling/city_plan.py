@@ -1,6 +1,5 @@
 """Which tiles the city model runs on a table, and which cells each one answers for."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -59,22 +58,14 @@ def _bridges(
     reach: int,
 ) -> Iterator[Job]:
     """Tiles that splice the window between the nearest days on which these sensors did record."""
-    by_context = defaultdict(list)
-    for sensor in starved:
-        days = np.flatnonzero(heard[sensor])
-        before, after = days[days < window.days[0]], days[days > window.days[-1]]
-        earlier = min(len(before), max(reach, 2 * reach - len(after)))
-        context = np.r_[before[len(before) - earlier :], after[: 2 * reach - earlier]]
-        by_context[tuple(context)].append(sensor)
     shape = (
         min(_BRIDGE_SENSORS, tiling.padded_size(len(sensors))),
         tiling.padded_days(len(window.days) + 2 * reach),
     )
-    for context, alike in by_context.items():
+    for context, alike in _contexts(heard, starved, window.days, reach):
         days = np.union1d(context, window.days)
         known, wanted = (
-            problem.city.values[np.ix_(sensors, problem.steps_of(each))]
-            for each in (np.array(context), window.days)
+            problem.city.values[np.ix_(sensors, problem.steps_of(each))] for each in (context, window.days)
         )
         shapes = tiling.standardised_rows(known)
         coverage = (~np.isnan(wanted)).mean(1)
@@ -83,3 +74,30 @@ def _bridges(
             usefulness[targets] = -1
             helpers = np.argsort(-usefulness)[: min(shape[0], len(sensors)) - len(targets)]
             yield Job(sensors[np.r_[targets, helpers]], days, shape, np.arange(len(targets)), window)
+
+
+def _contexts(
+    heard: Bool[np.ndarray, "k days"], starved: Indices, window: Indices, reach: int
+) -> Iterator[tuple[Indices, Indices]]:
+    """Sets of days outside the window, each with the sensors that it serves nearly as well as their own."""
+    nearest = {}
+    for sensor in starved:
+        days = np.flatnonzero(heard[sensor])
+        before, after = days[days < window[0]], days[days > window[-1]]
+        earlier = min(len(before), max(reach, 2 * reach - len(after)))
+        nearest[sensor] = np.r_[before[len(before) - earlier :], after[: 2 * reach - earlier]]
+
+    def distance(days: Indices) -> float:
+        return np.abs(days - window.mean()).mean()
+
+    waiting = sorted(nearest, key=lambda sensor: (-distance(nearest[sensor]), *nearest[sensor]))
+    while waiting:
+        context = nearest[waiting[0]]
+        served = [
+            sensor
+            for sensor in waiting
+            if heard[sensor, context].sum() >= 0.75 * len(nearest[sensor])
+            and distance(context) <= 1.5 * distance(nearest[sensor])
+        ]
+        yield context, np.array(served)
+        waiting = [sensor for sensor in waiting if sensor not in served]

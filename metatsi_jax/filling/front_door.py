@@ -121,7 +121,7 @@ def fill(
         seconds = clock_seconds(times)
         closed = problem.closed[problem.grid.cells(seconds)]
         for sensors, answers in (
-            _parts(trained, problem, request, progress) if np.isnan(known[~closed]).any() else ()
+            _parts(trained, problem, request, progress) if np.isnan(known).any(1)[~closed].any() else ()
         ):
             answers = rows.bounded(
                 rows.sample(problem, sensors, answers, seconds),

@@ -50,6 +50,8 @@ def sensor_record(sums: Tally, tile: Tile) -> Float[Array, "n features"]:
 
 
 def _summary(sums: Tally) -> Float[Array, "n features"]:
-    correlation = sums.agreement * jax.lax.rsqrt((sums.energy + 1e-3 * sums.readings + 0.5) * (sums.power + 2))
+    correlation = sums.agreement * jax.lax.rsqrt(
+        (sums.energy + 1e-3 * sums.readings + 0.5) * (sums.power + 2)
+    )
     sizes = [0.3 * jnp.log(sums.readings + 1) - 1.5, 0.5 * jnp.log((sums.power + 0.1) / (sums.readings + 1))]
     return jnp.concatenate([3 * correlation, sums.state / (sums.readings + 1), *sizes], 1)
