@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 from metatsi_jax.filling.city_plan import Job, plan
 from metatsi_jax.filling.problem import Part, Problem, Request
+from metatsi_jax.filling.tiling import Indices
 from metatsi_jax.models.city.model import CityModel
 from metatsi_jax.models.city.tile import Tile
 from metatsi_jax.models.interface import Params
@@ -49,7 +50,7 @@ _blas = functools.cache(ThreadpoolController)
 class _Blend:
     """Overlapping answers, weighted by precision: a tile that cannot see past a gap's end counts less."""
 
-    def __init__(self, sensors: tiling.Indices, grid: Grid, layers: int) -> None:
+    def __init__(self, sensors: Indices, grid: Grid, layers: int) -> None:
         self.sensors, self.slots = np.sort(sensors), grid.slots
         self.weights = np.zeros((len(sensors), grid.steps))
         self.totals = np.zeros((layers, *self.weights.shape))
