@@ -17,11 +17,14 @@ def error_table(
     cells = results.assign(row=names[rows], column=pd.DataFrame(names)[list(columns)].agg(" ".join, axis=1))
     cells["column"] = cells["column"].str.removesuffix("_flow").str.replace("_flow ", " ")
     if cells["column"].nunique() > 1:
-        ways = dict.fromkeys(metrics, "mean") | {"maybe_pretrained_on_city": "any"}
+        ways = dict.fromkeys(metrics, lambda part: part.mean(skipna=False)) | {
+            "maybe_pretrained_on_city": "any"
+        }
         cells = pd.concat(
             [cells, cells.groupby("row", sort=False).agg(ways).reset_index().assign(column="mean")]
         )
     text = cells[list(metrics)].map("{:.3f}".format).agg(" / ".join, axis=1)
+    text = text.mask(cells[metrics[0]].isna(), "diverged")
     cells["text"] = text + np.where(cells["maybe_pretrained_on_city"], r"\*", "")
     table = cells.pivot_table("text", "row", "column", "first", sort=False)
     table = table.rename_axis(" / ".join(metrics).upper())

@@ -31,6 +31,8 @@ from metatsi_jax.training.trainer import train
 Draw = Callable[[np.random.Generator, int], Episodes]
 
 _BATCH = 8
+_HANDFUL = 10
+_WILD_DEVIATIONS = 4
 _ALONG_TIME = ("times", "values", "observed", "queries")
 
 
@@ -143,7 +145,7 @@ class Learned:
             return padded(part, (len(part), self._rounded(part.shape[1]), *part.shape[2:]), 0)
 
         def padded_draw(rng: np.random.Generator, size: int) -> Episodes:
-            readings, targets, weights = draw(rng, size)
+            readings, targets, weights = _without_wild_targets(draw(rng, size))
             along_time = {name: lengthened(getattr(readings, name)) for name in _ALONG_TIME}
             return Episodes(readings._replace(**along_time), lengthened(targets), lengthened(weights))
 
@@ -186,6 +188,16 @@ class LearnedCity(Learned):
 
     def fill_with(self, params: Params, city: City) -> Table:
         return _through_front_door(Trained(CityModel(**self.settings), params), city)
+
+
+def _without_wild_targets(episodes: Episodes) -> Episodes:
+    """A handful of readings may hardly deviate, and a target in those units would swamp the loss."""
+    values, observed = (np.asarray(part) for part in (episodes.inputs.values, episodes.inputs.observed))
+    count = observed.sum(1, keepdims=True)
+    mean = values.sum(1, keepdims=True) / np.maximum(count, 1)
+    variance = (observed * (values - mean) ** 2).sum(1, keepdims=True) / np.maximum(count, 1)
+    tame = (count >= _HANDFUL) | ((episodes.targets - mean) ** 2 < _WILD_DEVIATIONS**2 * variance)
+    return episodes._replace(weights=episodes.weights * tame)
 
 
 def in_batches(function: Callable[[Readings], Any], instances: Sequence[Readings]) -> np.ndarray:

@@ -16,6 +16,7 @@ from ml_collections import ConfigDict, config_flags
 from experiments.harness.methods import Bundled, Context, Method, digest
 from experiments.harness.tasks import Task, half, hide
 from metatsi_jax.tables.corpus import City
+from metatsi_jax.training.trainer import DivergedError
 
 Row = dict[str, Any]
 
@@ -66,7 +67,10 @@ class Study:
         context, city = self.context(training or [task]), task.truth.name
 
         def compute() -> Row:
-            errors = task.errors(method.fill(task.seen, context))
+            try:
+                errors = task.errors(method.fill(task.seen, context))
+            except DivergedError:  # a result of that setting, and no reason to lose the other cells
+                errors = np.array(np.nan)
             return {"mae": float(np.abs(errors).mean()), "mse": float((errors**2).mean())}
 
         title = f"{method.label} on {city} at {task.kept:.1%}:"

@@ -1,6 +1,7 @@
 import dataclasses
 import importlib
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,12 +9,15 @@ import pytest
 from configs import cross_city as cross_city_config
 from experiments import build_corpus, cross_city
 from experiments.harness import methods
+from experiments.harness.display import error_table
 from experiments.harness.methods import Bundled, Fitted, Learned
 from experiments.harness.runner import Study
 from experiments.harness.tasks import cast, half, hide
 from experiments.reproduce import EXPERIMENTS, update_page
+from metatsi_jax.maths.normalisation import masked_moments
 from metatsi_jax.models.baselines.simple import average
 from metatsi_jax.tables.simulation import simulate_city
+from metatsi_jax.training.trainer import DivergedError
 
 
 @pytest.fixture
@@ -135,3 +139,21 @@ def test_a_page_takes_new_tables_and_keeps_its_prose(tmp_path):
         == "Before\n<!-- sweep -->\n| new\\* |\n\n<!-- end -->\n<!-- latent -->\nkept\n<!-- end -->\n"
     )
     assert (tmp_path / "images" / "experiment_sweep.png").read_bytes() == b"picture"
+
+
+def test_a_run_that_diverges_is_a_result(config, city, tmp_path):
+    def diverging(values):
+        raise DivergedError
+
+    study, methods = Study(config, tmp_path), [Fitted("wild", diverging), Fitted("tame", average)]
+    rows = [study.score(method, hide(city, kept, 0)) for method in methods for kept in (0.1, 0.2)]
+    wild, tame = error_table(study.results(rows), "method", ["kept"]).splitlines()[2:]
+    assert (wild.count("diverged"), tame.count("diverged")) == (3, 0)
+
+
+def test_a_handful_of_readings_gives_no_wild_targets(config, city):
+    draw = config.catalogue["timeflow"].episodes([hide(city, 0.03, 0).seen])
+    readings, targets, weights = draw(np.random.default_rng(0), 64)
+    moments = jax.vmap(masked_moments)(readings.values, readings.observed)
+    distances = np.abs(targets - moments.mean[:, None]) / moments.deviation[:, None]
+    assert 1 < distances[weights > 0].max() < 4
