@@ -7,11 +7,11 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from metatsi_jax.filling.backtest import Evaluation, evaluate
-    from metatsi_jax.filling.fine_tuning import Tuning, fine_tune
+    from metatsi_jax.analysis.backtest import Evaluation, evaluate
+    from metatsi_jax.analysis.fine_tuning import Tuning, fine_tune
+    from metatsi_jax.analysis.preparing import drop_stuck, with_absent_rows
+    from metatsi_jax.analysis.totals import Totals, totals
     from metatsi_jax.filling.front_door import Estimate, estimate, impute
-    from metatsi_jax.filling.preparing import drop_stuck, with_absent_rows
-    from metatsi_jax.filling.totals import Totals, totals
     from metatsi_jax.tables.reading import read
 
 __all__ = [
@@ -31,17 +31,17 @@ __all__ = [
 
 _HOMES = {
     "Estimate": "filling.front_door",
-    "Evaluation": "filling.backtest",
-    "Totals": "filling.totals",
-    "Tuning": "filling.fine_tuning",
-    "drop_stuck": "filling.preparing",
+    "Evaluation": "analysis.backtest",
+    "Totals": "analysis.totals",
+    "Tuning": "analysis.fine_tuning",
+    "drop_stuck": "analysis.preparing",
     "estimate": "filling.front_door",
-    "evaluate": "filling.backtest",
-    "fine_tune": "filling.fine_tuning",
+    "evaluate": "analysis.backtest",
+    "fine_tune": "analysis.fine_tuning",
     "impute": "filling.front_door",
     "read": "tables.reading",
-    "totals": "filling.totals",
-    "with_absent_rows": "filling.preparing",
+    "totals": "analysis.totals",
+    "with_absent_rows": "analysis.preparing",
 }
 
 

@@ -2,10 +2,10 @@
 
 import warnings
 
+from metatsi_jax.analysis import summary
+from metatsi_jax.analysis.backtest import Evaluation, evaluate
 from metatsi_jax.cli import job
 from metatsi_jax.cli.options import Options
-from metatsi_jax.filling import summary
-from metatsi_jax.filling.backtest import Evaluation, evaluate
 from metatsi_jax.filling.front_door import LeftEmptyWarning, estimate
 from metatsi_jax.tables.spreadsheet_text import protect
 from metatsi_jax.tables.writing import atomic_path

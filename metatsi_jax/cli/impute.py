@@ -4,13 +4,13 @@ import warnings
 
 import pandas as pd
 
+from metatsi_jax.analysis import preparing, summary
+from metatsi_jax.analysis.backtest import evaluate
+from metatsi_jax.analysis.totals import Totals, check_summable, summed
 from metatsi_jax.cli import job
 from metatsi_jax.cli.options import Options
-from metatsi_jax.filling import preparing, summary
-from metatsi_jax.filling.backtest import evaluate
 from metatsi_jax.filling.front_door import Estimate, LeftEmptyWarning, fill
 from metatsi_jax.filling.problem import Request
-from metatsi_jax.filling.totals import Totals, check_summable, summed
 from metatsi_jax.tables.reading import Layout
 from metatsi_jax.tables.writing import TABLE_SUFFIXES, check_fits, write_table
 

@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from metatsi_jax.filling import summary
-from metatsi_jax.filling.backtest import Evaluation
+from metatsi_jax.analysis import summary
+from metatsi_jax.analysis.backtest import Evaluation
 from metatsi_jax.filling.front_door import Estimate
 from metatsi_jax.report import plots
 from metatsi_jax.report.bins import Bins

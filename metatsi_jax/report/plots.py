@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
-from metatsi_jax.filling.backtest import Evaluation
+from metatsi_jax.analysis.backtest import Evaluation
+from metatsi_jax.analysis.summary import METHOD_NAMES, label
 from metatsi_jax.filling.front_door import Estimate
-from metatsi_jax.filling.summary import METHOD_NAMES, label
 from metatsi_jax.report.bins import Bins
 
 READING, FILL, QUIET, EMPTY = "#1f4e79", "#d95f02", "#e3e9f0", "#555555"

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from metatsi_jax import fine_tune
+from metatsi_jax.analysis import fine_tuning
 from metatsi_jax.cli.main import run
 from metatsi_jax.cli.train import verdict
-from metatsi_jax.filling import fine_tuning
 from metatsi_jax.filling.weights import resolve
 from metatsi_jax.models.city.model import CityModel
 from metatsi_jax.models.city.panel import GROUPS

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Bool
 
+from metatsi_jax.analysis.mock_gaps import MockGaps
+from metatsi_jax.analysis.preparing import sensor_blocks
 from metatsi_jax.filling import arguments, rows
 from metatsi_jax.filling.arguments import Bounds, Duration, Holidays
 from metatsi_jax.filling.front_door import LeftEmptyWarning, estimate
-from metatsi_jax.filling.mock_gaps import MockGaps
-from metatsi_jax.filling.preparing import sensor_blocks
 from metatsi_jax.filling.problem import Problem
 from metatsi_jax.filling.weights import ModelChoice, resolve
 from metatsi_jax.models.baselines.simple import daily_profile, linear_interpolation

@@ -10,9 +10,9 @@ import jax
 import numpy as np
 import pandas as pd
 
+from metatsi_jax.analysis.backtest import evaluate
 from metatsi_jax.filling import arguments
 from metatsi_jax.filling.arguments import Holidays
-from metatsi_jax.filling.backtest import evaluate
 from metatsi_jax.filling.problem import Problem
 from metatsi_jax.filling.weights import ModelChoice, Trained, resolve
 from metatsi_jax.models.city.model import CityModel
