@@ -7,9 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from metatsi_jax.analysis import preparing
 from metatsi_jax.analysis.summary import counted
 from metatsi_jax.cli.options import Options
-from metatsi_jax.filling import arguments, preparing
+from metatsi_jax.filling import arguments
 from metatsi_jax.filling.problem import Request
 from metatsi_jax.filling.weights import resolve
 from metatsi_jax.tables.reading import Layout, read_source
