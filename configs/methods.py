@@ -84,6 +84,7 @@ def _cpu() -> dict[str, Any]:
         "metatsi_2d_across": Learned(
             "MetaTSI-2D", MetaTSI2D, on_the_clock, Schedule(800, 2, 4e-3, "muon"), 0.3, 256
         ),
+        "metatsi_1d_bundled": Bundled("MetaTSI-1D, bundled", "metatsi_1d"),
         "city": Bundled("City model"),
         "small_city": LearnedCity(
             "Small city model",

@@ -63,7 +63,7 @@ def research_config(size: str, *, smoke: dict[str, Any], paper: dict[str, Any], 
         "kept_range": (0.05, 0.2),
         "halved": True,  # cross-city models train on every second sensor, which leaves the rest unseen
         "together": size != "paper",  # an ablation or a sweep trains one model for all its cities
-        # The bundled city model is marked on every city but these.
+        # Bundled weights are marked on every city but these.
         "new_to_bundled_weights": (
             *HELD_OUT,
             "london_flow",

@@ -1,8 +1,12 @@
 """Table VII's variations of MetaTSI-1D, and the city model without each group of its estimators."""
 
+import math
+from collections.abc import Sequence
+
 from experiments.harness.display import error_table
-from experiments.harness.runner import Study, launch
-from experiments.harness.tasks import cast
+from experiments.harness.methods import Learned
+from experiments.harness.runner import Row, Study, launch
+from experiments.harness.tasks import Task, cast
 from metatsi_jax.models.metatsi.settings import VARIATIONS
 
 
@@ -14,11 +18,9 @@ def run(study: Study) -> None:
 
     variants = [metatsi.varied(name.replace("_", " "), **VARIATIONS[name]) for name in config.variations]
     reseeded = [metatsi.varied(f"full, seed {seed}").rescheduled(seed=seed) for seed in config.other_seeds]
-    rows = [
-        study.score(method, task, tasks if config.together else [], model=metatsi.label)
-        for method in (metatsi.varied("full"), *reseeded, *variants)
-        for task in tasks
-    ]
+    rows = []
+    for method in (metatsi.varied("full"), *reseeded, *variants):
+        rows += [row | {"model": metatsi.label} for row in _steadied(study, method, tasks)]
 
     # The city model learns by hiding readings of complete tables, so it trains on the sources.
     complete = [study.task(source, 1.0) for source in sources]
@@ -32,6 +34,17 @@ def run(study: Study) -> None:
             for model, part in study.results(rows).groupby("model", sort=False)
         )
     )
+
+
+def _steadied(study: Study, method: Learned, tasks: Sequence[Task]) -> list[Row]:
+    """The variation's scores, at a lower inner rate if it diverges at the full model's."""
+    rates = [share * method.model.inner_rate for share in (0.3, 0.1, 0.03)]
+    slower = [method.varied(f"{method.label}, inner rate {rate:g}", inner_rate=rate) for rate in rates]
+    for attempt in (method, *slower):
+        rows = [study.score(attempt, task, tasks if study.config.together else []) for task in tasks]
+        if all(math.isfinite(row["mae"]) for row in rows):
+            break
+    return rows
 
 
 if __name__ == "__main__":

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 import jax
 import numpy as np
+import pandas as pd
 from jaxtyping import Float
 from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
+from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import NearestNeighbors
 
 from experiments.harness.display import markdown, panels
@@ -32,7 +34,10 @@ def run(study: Study) -> None:
     cities = np.concatenate([[task.truth.name] * task.truth.sensors for task in tasks])
     nearest = NearestNeighbors(n_neighbors=1).fit(codes).kneighbors(return_distance=False)[:, 0]
     fills = [metatsi.fill_with(params, task.seen) for task in tasks]
-    path = _path(metatsi, params, tasks[0], codes)
+    centres = pd.DataFrame(codes).groupby(cities).median()
+    distances = pairwise_distances(centres)
+    ends = centres.iloc[list(np.unravel_index(distances.argmax(), distances.shape))]
+    path = _path(metatsi, params, tasks[0], ends)
     line = np.outer(1 - _SHARES, path[0]) + np.outer(_SHARES, path[-1])
     bend = np.linalg.norm(path - line, axis=1).max() / np.linalg.norm(path[-1] - path[0])
 
@@ -52,15 +57,16 @@ def run(study: Study) -> None:
         markdown(results.set_index("city").round(2).rename(columns=lambda name: name.replace("_", " "))),
         f"The decoded path leaves the straight line between its ends by at most {bend:.0%} of its length.",
         codes=_codes_figure(codes, cities, config.seed),
-        interpolation=_path_figure(path, tasks[0].truth.slots),
+        interpolation=_path_figure(path, tasks[0].truth.slots, ends.index),
         fills=_fills_figure(tasks[-config.examples :], fills[-config.examples :]),
     )
 
 
-def _path(metatsi: Learned, params: Params, task: Task, codes: np.ndarray) -> Float[np.ndarray, "shares t"]:
-    """The series decoded on the way from the task's first code to the farthest one of any city."""
-    far = codes[np.linalg.norm(codes - codes[0], axis=1).argmax()]
-    between = np.outer(1 - _SHARES, codes[0]) + np.outer(_SHARES, far)
+def _path(
+    metatsi: Learned, params: Params, task: Task, centres: pd.DataFrame
+) -> Float[np.ndarray, "shares t"]:
+    """The series decoded between two codes, at the times and in the units of the task's first sensor."""
+    between = np.column_stack([1 - _SHARES, _SHARES]) @ centres.to_numpy()
     decode = jax.jit(jax.vmap(metatsi.model.decode, (None, 0, None)))
     return np.asarray(decode(params, between, metatsi.instances(task.seen)[0]))[..., 0]
 
@@ -75,13 +81,17 @@ def _codes_figure(codes: np.ndarray, cities: np.ndarray, seed: int) -> Figure:
     return figure
 
 
-def _path_figure(path: Float[np.ndarray, "shares t"], slots: int) -> Figure:
+def _path_figure(path: Float[np.ndarray, "shares t"], slots: int, cities: pd.Index) -> Figure:
     figure, ((panel,),) = panels(1, 1, (10, 3))
     for share, series in zip(_SHARES, path, strict=True):
         panel.plot(
             np.arange(len(series)) / slots, series, color=(share, 0.35, 1 - share), label=f"μ = {share:g}"
         )
-    panel.set(xlabel="day", ylabel="standardised value")
+    panel.set(
+        xlabel="day",
+        ylabel="standardised value",
+        title=f"From the median code of {cities[0]} to that of {cities[1]}",
+    )
     figure.legend(loc="outside right center", frameon=False)
     return figure
 

@@ -9,7 +9,7 @@ def run(study: Study) -> None:
     (cities,) = cast(study.config, "targets")
     tasks = [study.task(city, kept) for kept in study.config.kept for city in cities]
     methods = study.methods(study.config.methods)
-    results = study.results([study.score(method, task) for task in tasks for method in methods])
+    results = study.results([study.score(method, task) for method in methods for task in tasks])
     study.publish(error_table(results, "method", ["city", "kept"]))
 
 

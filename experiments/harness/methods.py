@@ -134,6 +134,7 @@ class Learned:
         folder = context.store / "models" / f"{self.model.name}-{self.key(context)}"
         if checkpoints.latest_step(folder) == self.schedule.steps:
             return checkpoints.load(folder).params
+        jax.clear_caches()  # the compiled code of a few dozen models would exhaust Linux's memory maps
         schedule = dataclasses.replace(self.schedule, seed=self.schedule.seed + context.seed)
         return train(self.model, schedule, self.episodes(context.sources), folder)
 
