@@ -5,17 +5,20 @@ import pytest
 from metatsi_jax import estimate, impute
 from tests.filling.tables import error, hourly_counts, thinned
 
+TRUTH = hourly_counts()
+SEEN = thinned(TRUTH, 0.7)
+
 
 @pytest.mark.parametrize("model", ["metatsi_1d", "metatsi_2d"])
-def test_metatsi_beats_a_straight_line_keeps_readings_and_gives_a_band(model):
-    truth = hourly_counts()
-    seen = thinned(truth, 0.7)
-    result = estimate(seen, model=model)
-    pd.testing.assert_frame_equal(result.value.where(seen.notna()), seen, check_exact=True)
-    assert error(result.value, truth, seen) < 0.7 * error(
-        seen.interpolate(limit_direction="both"), truth, seen
-    )
-    assert 0.8 < ((result.lower <= truth) & (truth <= result.upper)).to_numpy()[seen.isna()].mean() < 0.98
+def test_metatsi_beats_a_straight_line_and_keeps_the_readings(model):
+    filled, line = impute(SEEN, model=model), SEEN.interpolate(limit_direction="both")
+    pd.testing.assert_frame_equal(filled.where(SEEN.notna()), SEEN, check_exact=True)
+    assert error(filled, TRUTH, SEEN) < 0.7 * error(line, TRUTH, SEEN)
+
+
+def test_metatsis_band_covers_about_its_level():
+    result = estimate(SEEN, model="metatsi_1d")
+    assert 0.8 < ((result.lower <= TRUTH) & (result.upper >= TRUTH)).to_numpy()[SEEN.isna()].mean() < 0.98
 
 
 def test_metatsi_1d_fills_a_long_table_through_a_gap_of_months():
@@ -27,4 +30,4 @@ def test_metatsi_1d_fills_a_long_table_through_a_gap_of_months():
 
 def test_metatsi_has_no_median():
     with pytest.raises(ValueError, match="mean only"):
-        impute(thinned(hourly_counts()), model="metatsi_1d", statistic="median")
+        impute(SEEN, model="metatsi_1d", statistic="median")

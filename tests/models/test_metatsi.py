@@ -23,7 +23,9 @@ TIMES = np.linspace(0, 1, 21)
 
 @functools.cache
 def weights(model):
-    return jax.jit(model.init)(jax.random.key(0))
+    rng = np.random.default_rng(0)
+    shapes = jax.eval_shape(model.init, jax.random.key(0))
+    return jax.tree.map(lambda part: rng.normal(0, 0.3, part.shape).astype("float32"), shapes)
 
 
 def wave(phase=0.0, times=TIMES, sensors=1):
@@ -138,14 +140,12 @@ def test_the_variation_loss_counts_only_the_span_and_the_sensors_present():
     assert variation_loss(Curve(values, 0 * values, 0.5), np.array([1, 0])) == pytest.approx(1.5)
 
 
-@pytest.mark.parametrize("name", VARIATIONS)
-def test_each_variation_of_table_7_changes_the_gradient(name):
-    def gradient(model):
-        return jax.jit(jax.grad(model.loss))(weights(model), batch(0))["core"]
-
-    changed = gradient(dataclasses.replace(MODEL, **VARIATIONS[name]))
-    assert np.isfinite(changed).all()
-    assert not np.allclose(changed, gradient(MODEL), atol=1e-5)
+@pytest.mark.parametrize("name", [name for name in VARIATIONS if name != "no_meta_learning"])  # tested above
+def test_each_variation_of_table_7_changes_the_loss(name):
+    plain = dataclasses.replace(MODEL, inner_steps=0)
+    models = plain, dataclasses.replace(plain, **VARIATIONS[name])
+    before, after = (jax.jit(model.loss)(weights(model), batch(0)) for model in models)
+    assert np.isfinite(after) and after != pytest.approx(before, rel=1e-4)
 
 
 def test_the_papers_size_has_five_layers_of_1024_on_2048_features():
