@@ -45,8 +45,13 @@ def opening_hours(rng: np.random.Generator, city: City) -> Bool[np.ndarray, " t"
     return active.ravel()
 
 
-def faults(rng: np.random.Generator, truth: Table, slots: int) -> tuple[Table, Table]:
-    """The readings of faulty sensors, and the values that a fill should then aim at."""
+def faults(
+    rng: np.random.Generator, truth: Table, hidden: Bool[np.ndarray, "n t"], slots: int, recalibrations: float
+) -> tuple[Table, Table]:
+    """The readings of faulty sensors, and the values that a fill should then aim at.
+
+    `recalibrations` is the chance that some sensors change their gain, at a step that is not `hidden`.
+    """
     sensors, steps = truth.shape
     step = np.arange(steps)
 
@@ -56,8 +61,8 @@ def faults(rng: np.random.Generator, truth: Table, slots: int) -> tuple[Table, T
         )
 
     truth = truth.copy()
-    for sensor in afflicted(0.2):  # recalibrated
-        truth[sensor, rng.integers(steps) :] *= log_uniform(rng, 0.5, 2)
+    for sensor in afflicted(recalibrations):
+        truth[sensor, np.argmax(rng.random(steps) * ~hidden[sensor]) :] *= log_uniform(rng, 0.5, 2)
     readings = truth.copy()
     for sensor in afflicted(0.08):  # a few wild readings
         places = rng.integers(steps, size=1 + steps // 300)

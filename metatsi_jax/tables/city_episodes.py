@@ -1,6 +1,7 @@
 """The city model's training episodes: a random city, cadence, crop, fault and gap pattern."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -15,7 +16,8 @@ from metatsi_jax.tables.tiles import make_tile, padded, stack
 
 Shape = tuple[int, int, int]  # sensors, days, slots
 
-_KIND_SHARES = (0.33, 0.19, 0.24, 0.16, 0.08)
+_KIND_SHARES = (0.31, 0.19, 0.24, 0.15, 0.06, 0.05)
+_PATTERN_SHARES = {"sparse": 33, "rare": 9, "outage": 21, "long": 11, "blackout": 17, "days": 4, "thinned": 5}
 _ATTEMPTS = 200
 
 
@@ -33,13 +35,30 @@ class CityEpisodes:
         shape = list(self.shapes)[_pick(rng, list(self.shapes.values()))]
         return stack([self._episode(rng, shape) for _ in range(size)])
 
+    @functools.cached_property
+    def _smooth_cities(self) -> set[str]:
+        """Those in which most steps are a few percent of their sensor's range, and few are zero."""
+
+        def is_smooth(values: np.ndarray) -> bool:
+            small = (
+                np.abs(np.diff(values))
+                < 0.015 * (np.fmax.reduce(values, 1) - np.fmin.reduce(values, 1))[:, None]
+            )
+            return small.mean() > 0.5 and (values == 0).mean() < 0.2
+
+        return {city.name for city in self.cities if is_smooth(city.values)}
+
     def _episode(self, rng: np.random.Generator, shape: Shape) -> Episodes:
         for _ in range(_ATTEMPTS):
-            city = self._city(rng, shape)
+            pattern = list(_PATTERN_SHARES)[_pick(rng, list(_PATTERN_SHARES.values()))]
+            # Rare gaps in smooth data ask for the most precision, so they get more practice.
+            city = self._city(rng, shape, smooth=self.augment and pattern == "rare" and rng.random() < 0.6)
             active = augmentation.opening_hours(rng, city) if self.augment else ~np.isnan(city.values).all(0)
             truth = np.where(active, city.values, np.nan)
-            readings, truth = augmentation.faults(rng, truth, city.slots) if self.augment else (truth, truth)
-            hidden = draw_gaps(rng, truth.shape, city.slots)
+            readings, hidden = truth, draw_gaps(rng, pattern, truth.shape, city.slots)
+            if self.augment:
+                recalibrations = 0.6 if pattern == "long" else 0.12
+                readings, truth = augmentation.faults(rng, truth, hidden, city.slots, recalibrations)
             seen = np.where(hidden, np.nan, readings)
             screen(seen, 24 / city.slots)
             scored = hidden & ~np.isnan(truth) & (np.fmax.reduce(seen, 1) > np.fmin.reduce(seen, 1))[:, None]
@@ -49,7 +68,7 @@ class CityEpisodes:
             "the training tables have too few varying readings to hide some and learn from the rest"
         )
 
-    def _city(self, rng: np.random.Generator, shape: Shape) -> City:
+    def _city(self, rng: np.random.Generator, shape: Shape, smooth: bool) -> City:
         sensors, days, slots = shape
         if self.augment and rng.random() < (0.6 if sensors <= 4 else 0.15):
             sensors = (
@@ -63,27 +82,28 @@ class CityEpisodes:
             * self.emphasis.get(city.name, 1.0)
             * city.values.size**0.25
             * (1 if city.slots == slots else 0.4)
+            * (not smooth or city.name in self._smooth_cities)
             for city in self.cities
         ]
         if not any(odds) or rng.random() < max(
             self.simulated_share, self.augment * 0.75 ** np.count_nonzero(odds)
         ):
-            return simulate_city(rng, sensors, days, slots, KINDS[_pick(rng, _KIND_SHARES)])
+            # Few real sets are lone, short series, and those are the easiest to over-read.
+            odd = sensors <= 4 and rng.random() < (0.5 if days <= 2 else 0.1)
+            kind = "parking" if smooth else "machines" if odd else KINDS[_pick(rng, _KIND_SHARES)]
+            return simulate_city(rng, sensors, days, slots, kind)
         city = _crop(rng, self.cities[_pick(rng, odds)], sensors, days).coarsened(slots)
         return augmentation.reshaped(rng, city) if self.augment else city
 
 
-def draw_gaps(rng: np.random.Generator, shape: tuple[int, int], slots: int) -> gaps.Mask:
+def draw_gaps(rng: np.random.Generator, kind: str, shape: tuple[int, int], slots: int) -> gaps.Mask:
     """One of the ways in which cities lose readings."""
     sensors, steps = shape
     hour = max(slots / 24, 0.25)
-    kind = ("sparse", "rare", "outage", "long", "blackout", "days", "thinned")[
-        _pick(rng, (35, 5, 22, 10, 18, 4, 6))
-    ]
     if kind == "sparse":
         return gaps.points(rng, shape, 1 - float(log_uniform(rng, 0.01, 0.5)) ** 0.9)
     if kind == "rare":
-        return gaps.points(rng, shape, float(log_uniform(rng, 0.03, 0.4)))
+        return gaps.points(rng, shape, float(log_uniform(rng, 0.02, 0.3)))
     if kind == "thinned":
         stride = rng.choice([2, 3, 4, 6, 12])
         thinned = rng.random((sensors, 1)) < rng.choice([0.3, 0.7, 1, 1])

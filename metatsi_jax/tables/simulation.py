@@ -1,4 +1,4 @@
-"""Simulated cities: counts, speeds, air, building loads and car parks."""
+"""Simulated cities: counts, speeds, air, building loads, car parks and machines."""
 
 import numpy as np
 from jaxtyping import Float
@@ -9,7 +9,7 @@ from metatsi_jax.tables.grid import SUNDAY
 
 Table = Float[np.ndarray, "n t"]
 
-KINDS = ("counts", "speeds", "air", "loads", "parking")
+KINDS = ("counts", "speeds", "air", "loads", "parking", "machines")
 
 
 def simulate_city(
@@ -237,3 +237,15 @@ class _Town:
         )
         share = np.clip(share, 0, 1)
         return (self.varied(100, 800, 0.7) * (share if rng.random() < 0.6 else 1 - share)).round()
+
+    def machines(self) -> Table:
+        """A steady level with a cycle of its own or plain noise, and no regard for the time of day."""
+        rng, (sensors, steps) = self.rng, self.shape
+        period = int(self.draw(2, 16))
+        cycle = np.tile(rng.standard_normal((sensors, period)), steps // period + 1)[:, :steps]
+        wave = np.sin(2 * np.pi * np.arange(steps) / self.draw(2, 60) + rng.uniform(0, 7, self.each))
+        signal = (cycle, cycle, wave, self.noise())[rng.integers(4)]
+        signal = (
+            signal + self.draw(0.01, 1) * self.noise() + self.draw(0.01, 0.7) * self.field(self.draw(0.3, 30))
+        )
+        return (self.draw(1, 20) * (self.varied(2, 60) + signal)).round(rng.integers(2))
