@@ -28,7 +28,7 @@ def update_page(page: Path, results: Path) -> None:
     """Replaces what lies between the page's `<!-- NAME -->` and `<!-- end -->`, and copies the figures."""
     table = (results / "table.md").read_text(encoding="utf-8")
     place = re.compile(f"(?<=<!-- {results.name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    text, found = place.subn(lambda _: f"{table}\n", page.read_text(encoding="utf-8"))
+    text, found = place.subn(lambda _: f"{table}\n", page.read_text(encoding="utf-8"), count=1)
     if not found:
         raise ValueError(f"{page} has no place for {results.name}")
     page.write_text(text, encoding="utf-8")

@@ -127,12 +127,13 @@ def test_every_config_names_methods_that_can_be_built(name, size):
         assert {*config.sources, *config.targets} <= set(build_corpus.TABLE_I)
 
 
-def test_a_page_takes_new_tables_and_keeps_its_prose(tmp_path):
+@pytest.mark.parametrize("old", ["old\n", ""])
+def test_a_page_takes_new_tables_and_keeps_its_prose(old, tmp_path):
     page, results = tmp_path / "page.md", tmp_path / "sweep"
     results.mkdir()
     (results / "table.md").write_text("| new\\* |\n")
     (results / "sweep.png").write_bytes(b"picture")
-    page.write_text("Before\n<!-- sweep -->\nold\n<!-- end -->\n<!-- latent -->\nkept\n<!-- end -->\n")
+    page.write_text(f"Before\n<!-- sweep -->\n{old}<!-- end -->\n<!-- latent -->\nkept\n<!-- end -->\n")
     update_page(page, results)
     assert (
         page.read_text()
