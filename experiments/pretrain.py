@@ -11,9 +11,9 @@ from ml_collections import ConfigDict, config_flags
 from metatsi_jax.models import registry
 from metatsi_jax.models.city.model import CityModel
 from metatsi_jax.models.interface import Episodes, Model
-from metatsi_jax.tables.city_episodes import CityEpisodes
 from metatsi_jax.tables.corpus import City, load_corpus
-from metatsi_jax.tables.series_episodes import SeriesEpisodes
+from metatsi_jax.tables.episodes.city import CityEpisodes
+from metatsi_jax.tables.episodes.series import SeriesEpisodes
 from metatsi_jax.training import checkpoints
 from metatsi_jax.training.calibration import calibrated
 from metatsi_jax.training.hosts import join_hosts

@@ -20,8 +20,8 @@ from metatsi_jax.models.city.model import CityModel
 from metatsi_jax.models.interface import Episodes, Model, Params
 from metatsi_jax.models.metatsi.model import MetaTSI2D
 from metatsi_jax.models.readings import Readings
-from metatsi_jax.tables.city_episodes import CityEpisodes, Shape
 from metatsi_jax.tables.corpus import City
+from metatsi_jax.tables.episodes.city import CityEpisodes, Shape
 from metatsi_jax.tables.instances import InstanceEpisodes, pack, standardised, step_times
 from metatsi_jax.tables.tiles import padded, stack
 from metatsi_jax.training import checkpoints

@@ -16,8 +16,8 @@ from metatsi_jax.filling.arguments import Holidays
 from metatsi_jax.filling.problem import Problem
 from metatsi_jax.filling.weights import ModelChoice, Trained, resolve
 from metatsi_jax.models.city.model import CityModel
-from metatsi_jax.tables.city_episodes import CityEpisodes, Shape
 from metatsi_jax.tables.corpus import City
+from metatsi_jax.tables.episodes.city import CityEpisodes, Shape
 from metatsi_jax.tables.grid import clock_seconds
 from metatsi_jax.training import checkpoints
 from metatsi_jax.training.calibration import calibrated

@@ -32,8 +32,9 @@ def fill_city(
     # Two tiles at a time keep a device busy between its small operations. BLAS's threads only compete.
     with ThreadPoolExecutor(2 * jax.local_device_count()) as pool, _blas().limit(limits=1):
         try:
-            run = functools.partial(_run, model, params, problem, request)
-            answers = pool.map(run, jobs, itertools.cycle(jax.local_devices()))
+            run = functools.partial(_run, params, problem, request)
+            programs = [_program(model, *job.shape, problem.grid.slots) for job in jobs]
+            answers = pool.map(run, jobs, programs, itertools.cycle(jax.local_devices()))
             for group, group_jobs in plans:
                 blend = _Blend(group.members, problem.grid, request.layers)
                 for job in group_jobs:
@@ -68,7 +69,7 @@ class _Blend:
 
 
 def _run(
-    model: CityModel, params: Params, problem: Problem, request: Request, job: Job, device: jax.Device
+    params: Params, problem: Problem, request: Request, job: Job, program: Callable, device: jax.Device
 ) -> tuple[Float[np.ndarray, "layers k steps"], Float[np.ndarray, "k steps"]]:
     """One tile's answers for its targets, and their uncertainty in normalised units."""
     steps, slots = problem.steps_of(job.days), problem.grid.slots
@@ -78,8 +79,8 @@ def _run(
         padded(problem.active[steps], cells[1:], False),
         padded(problem.city.weekday[job.days], job.shape[1:], 0),
     )
-    answers = _predict(
-        model, *jax.device_put((params, tile), device), request.statistic == "median", request.level or 0.9
+    answers = program(
+        *jax.device_put((params, tile), device), request.statistic == "median", request.level or 0.9
     )
     first = np.searchsorted(job.days, job.window.days[0]) * slots
     answers = np.asarray(answers)[:, job.targets, first : first + len(job.window.taper)]
@@ -87,12 +88,18 @@ def _run(
     return layers, answers[3] + 0.02
 
 
-@functools.partial(jax.jit, static_argnums=0)
-def _predict(
-    model: CityModel, params: Params, tile: Tile, median: Array, level: Array
-) -> Float[Array, "4 n t"]:
-    sensors, steps = tile.values.shape
-    size = max(size for size in range(1, max(_BLOCK_CELLS // steps, 1) + 1) if sensors % size == 0)
-    prediction = model.predict(params, tile, sensors // size)
-    value = jnp.where(median, prediction.median, prediction.mean)
-    return jnp.stack([value, *model.interval(prediction, level), prediction.below[1] + prediction.above[1]])
+# A compiled shape holds about 1,000 memory maps, and Linux allows a process 65,530.
+@functools.lru_cache(16)
+def _program(model: CityModel, sensors: int, days: int, slots: int) -> Callable:
+    """The jitted model for one shape of tile. It is freed when it leaves the cache."""
+    most = max(_BLOCK_CELLS // (days * slots), 1)
+    block = max(size for size in range(1, most + 1) if sensors % size == 0)
+
+    def predict(params: Params, tile: Tile, median: Array, level: Array) -> Float[Array, "4 n t"]:
+        prediction = model.predict(params, tile, sensors // block)
+        value = jnp.where(median, prediction.median, prediction.mean)
+        return jnp.stack(
+            [value, *model.interval(prediction, level), prediction.below[1] + prediction.above[1]]
+        )
+
+    return jax.jit(predict)

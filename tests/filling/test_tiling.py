@@ -1,10 +1,15 @@
+import gc
+import weakref
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 from metatsi_jax.filling import tiling
+from metatsi_jax.filling.city_filler import _program
 from metatsi_jax.filling.city_plan import plan
 from metatsi_jax.filling.problem import Problem
+from metatsi_jax.models.city.model import CityModel
 from metatsi_jax.tables.simulation import simulate_city
 
 
@@ -59,3 +64,11 @@ def test_every_sensor_is_answered_for_once_a_window_by_a_tile_with_its_readings(
         )
         answered.setdefault(job.window.days[0], []).extend(job.sensors[job.targets])
     assert all(sorted(sensors) == list(problem.sensors_with_readings) for sensors in answered.values())
+
+
+def test_a_long_lived_process_lets_go_of_old_compiled_shapes():
+    first = weakref.ref(_program(CityModel(steps=1), 8, 1, 24))
+    for days in range(2, 40):
+        _program(CityModel(steps=1), 8, days, 24)
+    gc.collect()
+    assert first() is None

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metatsi_jax.tables.city_episodes import CityEpisodes
 from metatsi_jax.tables.corpus import City, load_corpus
+from metatsi_jax.tables.episodes.city import CityEpisodes
+from metatsi_jax.tables.episodes.series import SeriesEpisodes
 from metatsi_jax.tables.instances import InstanceEpisodes, step_times
-from metatsi_jax.tables.series_episodes import SeriesEpisodes
 from metatsi_jax.tables.simulation import KINDS, simulate_city
 from metatsi_jax.tables.tiles import make_tile
 

@@ -66,7 +66,7 @@ class MetaTSI1D(Settings):
         """Algorithm 1, line 9, with the variation loss."""
 
         def instance_loss(episode: Episodes) -> Array:
-            readings, targets, weights = episode.inputs, jnp.asarray(episode.targets), episode.weights
+            readings, (targets, weights) = episode.inputs, map(jnp.asarray, episode[1:])
             decoder = self._decoder(params, readings)
             code = self._adapted(decoder, readings)
             curve = decoder(code if self.meta_learning else jax.lax.stop_gradient(code))

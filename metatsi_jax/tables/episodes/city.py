@@ -8,8 +8,9 @@ import numpy as np
 from jaxtyping import Bool
 
 from metatsi_jax.models.interface import Episodes
-from metatsi_jax.tables import augmentation, gaps
+from metatsi_jax.tables import gaps
 from metatsi_jax.tables.corpus import City
+from metatsi_jax.tables.episodes import augmentation
 from metatsi_jax.tables.screening import screen
 from metatsi_jax.tables.simulation import KINDS, log_uniform, simulate_city
 from metatsi_jax.tables.tiles import make_tile, padded, stack

@@ -1,0 +1,1 @@
+"""Training tasks drawn from real and simulated cities."""
