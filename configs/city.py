@@ -39,6 +39,17 @@ ALL = (
     (4, 2, 1440, 0.25),
     (32, 140, 1, 0.35),
 )
+# Spans of weeks, in which a long gap can follow a recalibration.
+LONG = (
+    (4, 2, 24, 0.15),
+    (12, 56, 24, 2.5),
+    (8, 84, 24, 1.3),
+    (32, 28, 24, 1.0),
+    (8, 21, 96, 1.5),
+    (32, 5, 96, 1.0),
+    (8, 7, 288, 0.7),
+    (64, 1, 288, 0.3),
+)
 # Kinds of data that are rare in the corpus but common among users.
 EMPHASIS = {"guangzhou_speed": 3.0, "mexico_city_pm25": 3.0, "madrid_no2": 3.0, "aarhus_flow": 0.4}
 
@@ -55,5 +66,9 @@ def get_config() -> ConfigDict:
         {
             "schedule": {**schedule, "steps": 17_000, "learning_rate": 2e-3, "seed": 1},
             "episodes": {**episodes, "shapes": ALL},
+        },
+        {
+            "schedule": {**schedule, "steps": 3600, "learning_rate": 7e-4, "seed": 2},
+            "episodes": {**episodes, "shapes": LONG, "emphasis": {**EMPHASIS, "long": 2.5}},
         },
     )

@@ -144,7 +144,7 @@ def test_the_variation_loss_counts_only_the_span_and_the_sensors_present():
 def test_each_variation_of_table_7_changes_the_loss(name):
     plain = dataclasses.replace(MODEL, inner_steps=0)
     models = plain, dataclasses.replace(plain, **VARIATIONS[name])
-    before, after = (jax.jit(model.loss)(weights(model), batch(0)) for model in models)
+    before, after = (float(jax.jit(model.loss)(weights(model), batch(0))) for model in models)
     assert np.isfinite(after) and after != pytest.approx(before, rel=1e-4)
 
 

@@ -29,7 +29,7 @@ class CityEpisodes:
     cities: Sequence[City]
     shapes: Mapping[Shape, float]  # how often each is drawn
     simulated_share: float = 0.0
-    emphasis: Mapping[str, float] = dataclasses.field(default_factory=dict)  # cities to draw more often
+    emphasis: Mapping[str, float] = dataclasses.field(default_factory=dict)  # cities or gap patterns to favour
     augment: bool = True
 
     def __call__(self, rng: np.random.Generator, size: int) -> Episodes:
@@ -51,7 +51,8 @@ class CityEpisodes:
 
     def _episode(self, rng: np.random.Generator, shape: Shape) -> Episodes:
         for _ in range(_ATTEMPTS):
-            pattern = list(_PATTERN_SHARES)[_pick(rng, list(_PATTERN_SHARES.values()))]
+            odds = [share * self.emphasis.get(name, 1.0) for name, share in _PATTERN_SHARES.items()]
+            pattern = list(_PATTERN_SHARES)[_pick(rng, odds)]
             # Rare gaps in smooth data ask for the most precision, so they get more practice.
             city = self._city(rng, shape, smooth=self.augment and pattern == "rare" and rng.random() < 0.6)
             active = augmentation.opening_hours(rng, city) if self.augment else ~np.isnan(city.values).all(0)
