@@ -50,6 +50,14 @@ LONG = (
     (8, 7, 288, 0.7),
     (64, 1, 288, 0.3),
 )
+# The extremes: long spans, and tables of a day or two.
+ENDS = (
+    (4, 2, 24, 2.2),
+    (12, 56, 24, 4.0),
+    (32, 5, 96, 1.3),
+    (8, 7, 288, 0.6),
+    (64, 1, 288, 1.0),
+)
 # Kinds of data that are rare in the corpus but common among users.
 EMPHASIS = {"guangzhou_speed": 3.0, "mexico_city_pm25": 3.0, "madrid_no2": 3.0, "aarhus_flow": 0.4}
 
@@ -70,5 +78,9 @@ def get_config() -> ConfigDict:
         {
             "schedule": {**schedule, "steps": 3600, "learning_rate": 7e-4, "seed": 2},
             "episodes": {**episodes, "shapes": LONG, "emphasis": {**EMPHASIS, "long": 2.5}},
+        },
+        {
+            "schedule": {**schedule, "steps": 1400, "learning_rate": 4e-4, "seed": 3},
+            "episodes": {**episodes, "shapes": ENDS, "emphasis": {**EMPHASIS, "long": 4.0}},
         },
     )

@@ -8,6 +8,8 @@ from metatsi_jax.filling.problem import Problem
 
 Layers = Float[np.ndarray, "layers k rows"]
 
+_READINGS_FOR_A_RANGE = 20
+
 
 def readings_at(
     index: pd.DatetimeIndex, values: Float[np.ndarray, "rows n"], times: pd.DatetimeIndex
@@ -33,6 +35,7 @@ def sample(
 ) -> Layers:
     """The answers at these clock times: a straight line between grid steps, through their readings."""
     readings = problem.city.values[sensors]
+    answers[0][:, ~problem.recorded] = _within_reach(answers[0][:, ~problem.recorded], readings)
     np.copyto(answers[0], readings, where=~np.isnan(readings))
     places = problem.grid.positions(seconds)
     nearest = problem.grid.cells(seconds)
@@ -40,6 +43,16 @@ def sample(
     share = np.abs(places - nearest) * problem.active[other]
     result = answers[..., nearest]
     return result + share * (answers[..., other] - result) if share.any() else result
+
+
+def _within_reach(
+    fills: Float[np.ndarray, "k steps"], readings: Float[np.ndarray, "k t"]
+) -> Float[np.ndarray, "k steps"]:
+    """While no sensor records, nothing can show that one went far outside its known range."""
+    low, high = np.fmin.reduce(readings, 1)[:, None], np.fmax.reduce(readings, 1)[:, None]
+    known = (~np.isnan(readings)).sum(1, keepdims=True) >= _READINGS_FOR_A_RANGE
+    reach = np.where(known, (high - low) / 2, np.inf)
+    return np.clip(fills, low - reach, high + reach)
 
 
 def bounded(layers: Layers, readings: Float[np.ndarray, "k t"], limits: Float[np.ndarray, "2 k"]) -> Layers:

@@ -22,7 +22,8 @@ def test_pretraining_exports_calibrated_weights(tmp_path, capsys):
     config = city_config.get_config()
     config.model.update(steps=2, width=16)
     config.validation_batches = 4
-    del config.stages["stage2"], config.stages["stage3"]
+    for later in config.stages.keys()[1:]:
+        del config.stages[later]
     config.stages.stage1.schedule.steps, config.stages.stage1.episodes.shapes = 3, ((4, 3, 24, 1),)
     pretrain(config, tmp_path)
     model = checkpoints.load(tmp_path / "export").model

@@ -41,6 +41,13 @@ def test_a_constant_sensor_stays_constant():
     np.testing.assert_allclose(impute(SEEN.assign(s0=SEEN.s0 * 0 + 42)).s0, 42)
 
 
+@pytest.mark.parametrize("cycle", [[21, 24, 22, 26], [26, 21], [21, 21, 26]])
+def test_a_short_steady_series_does_not_overshoot(cycle):
+    series = pd.Series(np.resize(cycle, 44), TRUTH.index[:44], float)
+    series.iloc[11:26] = np.nan
+    assert impute(series).between(18.5, 28.5).all()
+
+
 def test_jittered_timestamps_cost_little():
     jitter = pd.to_timedelta(np.random.default_rng(0).integers(-60, 60, len(SEEN)), "s")
     assert error(impute(SEEN.set_axis(SEEN.index + jitter)), TRUTH, SEEN) < 1.05 * plain_error()

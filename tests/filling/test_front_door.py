@@ -75,9 +75,9 @@ def test_closed_hours_stay_empty_unless_asked_for():
 
 
 def test_values_between_the_rows_beat_a_straight_line():
-    seen = TRUTH.iloc[::2].reindex(TRUTH.index)
-    filled = impute(TRUTH.iloc[::2], at=TRUTH.index)
-    pd.testing.assert_frame_equal(filled.iloc[::2], TRUTH.iloc[::2], check_freq=False)
+    seen = TRUTH.iloc[::3].reindex(TRUTH.index)
+    filled = impute(TRUTH.iloc[::3], at=TRUTH.index)
+    pd.testing.assert_frame_equal(filled.iloc[::3], TRUTH.iloc[::3], check_freq=False)
     assert error(filled, TRUTH, seen) < error(seen.interpolate(), TRUTH, seen)
 
 

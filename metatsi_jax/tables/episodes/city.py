@@ -29,7 +29,9 @@ class CityEpisodes:
     cities: Sequence[City]
     shapes: Mapping[Shape, float]  # how often each is drawn
     simulated_share: float = 0.0
-    emphasis: Mapping[str, float] = dataclasses.field(default_factory=dict)  # cities or gap patterns to favour
+    emphasis: Mapping[str, float] = dataclasses.field(
+        default_factory=dict
+    )  # cities or gap patterns to favour
     augment: bool = True
 
     def __call__(self, rng: np.random.Generator, size: int) -> Episodes:
