@@ -84,7 +84,8 @@ def _never_recorded(
     candidate = np.zeros_like(inside)
     candidate[days] = empty
     elsewhere = inside & ~candidate
-    for stretch in stretches:
+    for run in stretches:
+        stretch = run[inside[days][:, run].any(0)]  # hours that are closed every day are no evidence
         repeats = inside[days][:, stretch].any(1).sum()
         if repeats < 3 or len(stretch) < slots / 24:
             continue

@@ -63,6 +63,15 @@ def test_chance_gaps_are_never_closures(seed, days, name, sensors):
     assert not closed_steps(recorded, WEEKDAY[:days]).any()
 
 
+@settings(max_examples=100)
+@given(seed=st.integers(0, 10**6), kept=st.floats(0.25, 0.9))
+def test_chance_gaps_beside_a_closed_night_are_not_closed(seed, kept):
+    hour = np.arange(42 * 24) % 24
+    night = (hour < 8) | (hour > 16)
+    recorded = ~night & (np.random.default_rng(seed).random(len(hour)) < kept)
+    assert not closed_steps(recorded, np.arange(42) % 7)[~night].any()
+
+
 def test_one_lost_weekend_or_evenly_thinned_rows_are_not_closures():
     assert not closed_steps((DAY % 7 < 5)[: 9 * 24], WEEKDAY[:9]).any()
     assert not closed_steps(HOUR % 3 == 0, WEEKDAY).any()
