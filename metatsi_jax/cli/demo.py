@@ -36,7 +36,7 @@ def _picture(filled: Estimate, evaluation: Evaluation) -> Figure:
     sensor = filled.imputed.sum().idxmax()
     gap = filled.value.index[filled.imputed[sensor]].to_series().median()
     plots.plot_series(filled, sensor, around=gap, ax=real).set_title(
-        f"A real gap, filled: {sensor}", loc="left"
+        f"A real gap, filled: {sensor}", loc="left", pad=plots.TITLE_PAD
     )
     plots.plot_hidden(evaluation, ax=mock)
     figure.supxlabel(_CREDIT, fontsize="small", color="grey")

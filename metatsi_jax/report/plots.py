@@ -22,6 +22,7 @@ _MAP_COLUMNS = 1200
 _NAMED_SENSORS = 40
 _SAMPLED_CELLS = 2_000_000
 _STEPS_AROUND = 170
+TITLE_PAD = 22  # points, to clear the legend
 
 
 def plot_gaps(filled: Estimate, ax: Axes | None = None) -> Axes:
@@ -70,7 +71,7 @@ def plot_series(
     ax.plot(series["value"].mask(imputed), ".-", color=READING, linewidth=1, markersize=2, label="read")
     ax.plot(joined["value"], color=FILL, linewidth=1.2, label="filled")
     _band(ax, joined)
-    ax.set_title(label(sensor), loc="left", parse_math=False)
+    ax.set_title(label(sensor), loc="left", parse_math=False, pad=TITLE_PAD)
     return _time_axis(ax)
 
 
@@ -133,7 +134,9 @@ def plot_hidden(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
     for method in ("model", "linear"):
         ax.plot(gap[method], color=_METHOD_COLOURS[method], linewidth=1.2, label=METHOD_NAMES[method].lower())
     _band(ax, gap)
-    ax.set_title(f"Hidden, then filled: {label(gap['sensor'].iloc[0])}", loc="left", parse_math=False)
+    ax.set_title(
+        f"Hidden, then filled: {label(gap['sensor'].iloc[0])}", loc="left", parse_math=False, pad=TITLE_PAD
+    )
     return _time_axis(ax)
 
 
