@@ -13,6 +13,7 @@ import numpy as np
 from jaxtyping import Float
 
 import metatsi_jax
+from metatsi_jax.filling import batches
 from metatsi_jax.filling.weights import Trained, resolve
 from metatsi_jax.models.baselines.fitting import best_setting
 from metatsi_jax.models.baselines.simple import Table
@@ -23,7 +24,7 @@ from metatsi_jax.models.readings import Readings
 from metatsi_jax.tables.corpus import City
 from metatsi_jax.tables.episodes.city import CityEpisodes, Shape
 from metatsi_jax.tables.instances import InstanceEpisodes, pack, standardised, step_times
-from metatsi_jax.tables.tiles import padded, stack
+from metatsi_jax.tables.tiles import padded
 from metatsi_jax.training import checkpoints
 from metatsi_jax.training.outer_step import Schedule
 from metatsi_jax.training.trainer import train
@@ -164,7 +165,7 @@ class Learned:
 
     def fill_with(self, params: Params, city: City) -> Table:
         return in_units_of(
-            city, in_batches(functools.partial(_fill, self.model, params), self.instances(city))
+            city, in_batches(functools.partial(batches.jitted_fill, self.model, params), self.instances(city))
         )
 
     @property
@@ -203,20 +204,12 @@ def _without_wild_targets(episodes: Episodes) -> Episodes:
 
 def in_batches(function: Callable[[Readings], Any], instances: Sequence[Readings]) -> np.ndarray:
     """The function's answer for each instance, from batches of one size."""
-    size = _BATCH if len(instances) > 1 else 1
-    whole = [*instances, *[instances[-1]] * (-len(instances) % size)]
-    answers = [function(stack(whole[first : first + size])) for first in range(0, len(whole), size)]
-    return np.concatenate(answers)[: len(instances)]
+    return batches.in_batches(function, instances, _BATCH if len(instances) > 1 else 1)
 
 
 def in_units_of(city: City, fills: Float[np.ndarray, "instances t n"]) -> Table:
     """The answers for a city's `instances`, as a table in its own units."""
     return np.concatenate(fills.mT) * (np.nanstd(city.values) or 1) + np.nanmean(city.values)
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _fill(model: Model, params: Params, inputs: Readings) -> jax.Array:
-    return model.fill(params, inputs)
 
 
 def _through_front_door(trained: Trained, city: City) -> Table:

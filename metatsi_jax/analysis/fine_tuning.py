@@ -1,12 +1,10 @@
 """`fine_tune`: trains the city model on a user's tables, and compares it with the bundled weights."""
 
 import dataclasses
-import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
-import jax
 import numpy as np
 import pandas as pd
 
@@ -85,7 +83,11 @@ def fine_tune(
         folder / "run",
         params=first_weights,
         checkpoint_every=_CHECKPOINT_EVERY,
-        data={"sha256": _digest([first_weights, [(city.values, city.weekday) for city in training]])},
+        data={
+            "sha256": checkpoints.checksum(
+                [first_weights, [(city.values, city.weekday) for city in training]]
+            )
+        },
         progress=progress,
     )
     draw, rng = _episodes(held_out, simulated_share=0), np.random.default_rng(seed)
@@ -154,11 +156,3 @@ def _shape(city: City) -> Shape:
     sensors = min(2 ** int(np.log2(city.sensors)), 16 if city.slots <= 96 else 8)
     most = np.clip(_EPISODE_CELLS // (sensors * city.slots), 1, city.days)
     return sensors, max(days for days in (1, 2, 3, 4, 7, 14, 28, 56) if days <= most), city.slots
-
-
-def _digest(arrays: object) -> str:
-    """Tells one run's data and first weights from another's, so that neither resumes the other."""
-    digest = hashlib.sha256()
-    for array in jax.tree.leaves(arrays):
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()

@@ -18,7 +18,7 @@ from metatsi_jax.models.city.model import CityModel
 from metatsi_jax.models.city.tile import Tile
 from metatsi_jax.models.interface import Params
 from metatsi_jax.tables.grid import Grid
-from metatsi_jax.tables.tiles import make_tile, padded
+from metatsi_jax.tables.tiles import padded_tile
 
 _BLOCK_CELLS = 8192  # the per-cell network's activations for this many stay in cache
 
@@ -73,12 +73,8 @@ def _run(
 ) -> tuple[Float[np.ndarray, "layers k steps"], Float[np.ndarray, "k steps"]]:
     """One tile's answers for its targets, and their uncertainty in normalised units."""
     steps, slots = problem.steps_of(job.days), problem.grid.slots
-    cells = (job.shape[0], job.shape[1] * slots)
-    tile, scaling = make_tile(
-        padded(problem.city.values[np.ix_(job.sensors, steps)], cells),
-        padded(problem.active[steps], cells[1:], False),
-        padded(problem.city.weekday[job.days], job.shape[1:], 0),
-    )
+    block = problem.city.values[np.ix_(job.sensors, steps)]
+    tile, scaling = padded_tile(block, problem.active[steps], problem.city.weekday[job.days], job.shape)
     answers = program(
         *jax.device_put((params, tile), device), request.statistic == "median", request.level or 0.9
     )

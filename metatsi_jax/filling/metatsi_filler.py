@@ -3,16 +3,15 @@
 import functools
 from collections.abc import Callable, Iterator
 
-import jax
 import numpy as np
 from jaxtyping import Float
 
 from metatsi_jax.filling import tiling
+from metatsi_jax.filling.batches import in_batches, jitted_fill
 from metatsi_jax.filling.problem import Part, Problem, Request
 from metatsi_jax.filling.table_fit import fit_and_fill
 from metatsi_jax.models.interface import Params
 from metatsi_jax.models.metatsi.model import MetaTSI1D, MetaTSI2D
-from metatsi_jax.models.readings import Readings
 from metatsi_jax.tables import gaps
 from metatsi_jax.tables.corpus import City
 from metatsi_jax.tables.instances import pack, step_times
@@ -88,16 +87,7 @@ def _fill_block(model: MetaTSI1D, params: Params | None, block: City) -> Table:
         return fit_and_fill(model, block)
     times = step_times(block, model.clock_days)
     if isinstance(model, MetaTSI2D):
-        return np.asarray(_fill(model, params, stack([pack(times, block.values, times)])))[0].T
+        return np.asarray(jitted_fill(model, params, stack([pack(times, block.values, times)])))[0].T
     size = tiling.padded_days(block.days) * block.slots
     series = [pack(times, values[None], times, (1, size, size)) for values in block.values]
-    series += series[-1:] * (-len(series) % _BATCH)
-    batches = [
-        _fill(model, params, stack(series[first : first + _BATCH])) for first in range(0, len(series), _BATCH)
-    ]
-    return np.concatenate(batches)[: block.sensors, :steps, 0]
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _fill(model: MetaTSI1D, params: Params, inputs: Readings) -> jax.Array:
-    return model.fill(params, inputs)
+    return in_batches(functools.partial(jitted_fill, model, params), series, _BATCH)[:, :steps, 0]

@@ -47,6 +47,20 @@ def make_tile(
     return tile, Scaling(centre[:, None], scale[:, None])
 
 
+def padded_tile(
+    block: Float[np.ndarray, "n t"],
+    active: Bool[np.ndarray, " t"],
+    weekday: Int[np.ndarray, " d"],
+    shape: tuple[int, int],
+) -> tuple[Tile, Scaling]:
+    """As `make_tile`, padded to (sensors, days)."""
+    sensors, days = shape
+    steps = days * (len(active) // len(weekday))
+    return make_tile(
+        padded(block, (sensors, steps)), padded(active, (steps,), False), padded(weekday, (days,), 0)
+    )
+
+
 def _prior_variance(
     centre: Float[np.ndarray, " n"],
     variance: Float[np.ndarray, " n"],

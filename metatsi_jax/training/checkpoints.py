@@ -41,7 +41,7 @@ def save(folder: str | Path, checkpoint: Checkpoint) -> None:
         "format_version": FORMAT_VERSION,
         "model": checkpoint.description,
         "training": checkpoint.training,
-        "sha256": _checksum(arrays),
+        "sha256": checksum(arrays),
     }
     options = ocp.CheckpointManagerOptions(
         preservation_policy=ocp.checkpoint_managers.LatestN(2),
@@ -87,7 +87,7 @@ def load(folder: str | Path) -> Checkpoint:
             if version <= FORMAT_VERSION
             else {}
         )
-        whole = _checksum(arrays) == about.get("sha256")
+        whole = checksum(arrays) == about.get("sha256")
     except Exception as error:  # orbax and tensorstore raise many kinds
         raise CheckpointError(damaged) from error
     if version > FORMAT_VERSION:
@@ -101,7 +101,9 @@ def _steps_folder(folder: str | Path) -> Path:
     return Path(folder).expanduser().resolve() / "checkpoints"
 
 
-def _checksum(arrays: Any) -> str:
-    return hashlib.sha256(
-        b"".join(np.asarray(leaf).tobytes() for leaf in jax.tree.leaves(arrays))
-    ).hexdigest()
+def checksum(arrays: Any) -> str:
+    """The SHA-256 of a tree's arrays, in order."""
+    digest = hashlib.sha256()
+    for array in jax.tree.leaves(arrays):
+        digest.update(np.asarray(array).tobytes())
+    return digest.hexdigest()

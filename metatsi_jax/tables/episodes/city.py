@@ -13,7 +13,7 @@ from metatsi_jax.tables.corpus import City
 from metatsi_jax.tables.episodes import augmentation
 from metatsi_jax.tables.screening import screen
 from metatsi_jax.tables.simulation import KINDS, log_uniform, simulate_city
-from metatsi_jax.tables.tiles import make_tile, padded, stack
+from metatsi_jax.tables.tiles import padded, padded_tile, stack
 
 Shape = tuple[int, int, int]  # sensors, days, slots
 
@@ -149,12 +149,8 @@ def _crop(rng: np.random.Generator, city: City, sensors: int, days: int) -> City
 def _padded_episode(
     seen: np.ndarray, truth: np.ndarray, active: Bool[np.ndarray, " t"], weekday: np.ndarray, shape: Shape
 ) -> Episodes:
-    sensors, days, slots = shape
-    cells = (sensors, days * slots)
-    tile, scaling = make_tile(
-        padded(seen, cells), padded(active, cells[1:], False), padded(weekday, (days,), 0)
-    )
-    targets = np.clip((padded(truth, cells) - scaling.centre) / scaling.scale, -30, 30)
+    tile, scaling = padded_tile(seen, active, weekday, shape[:2])
+    targets = np.clip((padded(truth, tile.values.shape) - scaling.centre) / scaling.scale, -30, 30)
     scored = ~np.isnan(targets)
     # Errors count in the city's units, but no sensor counts for more than a few others.
     importance = np.minimum(scaling.scale / np.median(scaling.scale[scored.any(1)]), 4)
