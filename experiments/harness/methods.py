@@ -17,7 +17,6 @@ from metatsi_jax.filling import batches
 from metatsi_jax.filling.weights import Trained, resolve
 from metatsi_jax.models.baselines.fitting import best_setting
 from metatsi_jax.models.baselines.simple import Table
-from metatsi_jax.models.city.model import CityModel
 from metatsi_jax.models.interface import Episodes, Model, Params
 from metatsi_jax.models.metatsi.model import MetaTSI2D
 from metatsi_jax.models.readings import Readings
@@ -183,13 +182,13 @@ class LearnedCity(Learned):
     shape: Shape = (8, 7, 24)
 
     def key(self, context: Context) -> str:
-        return digest(super().key(context), self.shape)
+        return digest(super().key(context), self.shape, self.model)
 
     def episodes(self, sources: Sequence[City]) -> Draw:
         return CityEpisodes(sources, {self.shape: 1.0}, augment=False)
 
     def fill_with(self, params: Params, city: City) -> Table:
-        return _through_front_door(Trained(CityModel(**self.settings), params), city)
+        return _through_front_door(Trained(self.model, params), city)
 
 
 def _without_wild_targets(episodes: Episodes) -> Episodes:

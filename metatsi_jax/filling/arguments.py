@@ -15,6 +15,8 @@ Bounds = Range | Mapping[Hashable, Range] | None
 Duration = str | datetime.timedelta | None
 Holidays = str | Iterable[Any] | None
 
+_NUMBER_KINDS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
+
 
 def as_frame(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
     if not isinstance(table, pd.DataFrame | pd.Series):
@@ -30,13 +32,7 @@ def readings(frame: pd.DataFrame) -> Float[np.ndarray, "rows n"]:
     """The table's numbers, with NaN in the gaps. This may be a view: do not write to it."""
     for place in np.flatnonzero([dtype.kind not in "fiu" for dtype in frame.dtypes]):
         column = frame.iloc[:, place]
-        if pd.api.types.infer_dtype(column.dropna()) not in (
-            "floating",
-            "integer",
-            "mixed-integer-float",
-            "decimal",
-            "empty",
-        ):
+        if pd.api.types.infer_dtype(column.dropna()) not in _NUMBER_KINDS:
             raise TypeError(
                 f"the column {column.name!r} does not hold numbers; keep one numeric column a sensor"
             )
@@ -108,13 +104,7 @@ def holiday_seconds(holidays: Holidays, index: pd.DatetimeIndex) -> Float[np.nda
             raise ValueError(
                 f"no holidays are known for {holidays!r}; give a code such as NZ or DE-BY, or dates"
             ) from None
-    days = (
-        []
-        if holidays is None
-        else [holidays]
-        if isinstance(holidays, str | datetime.date)
-        else list(holidays)
-    )
+    days = [holidays] if isinstance(holidays, str | datetime.date) else [] if holidays is None else holidays
     try:
         dates = [datetime.datetime.fromisoformat(day) if isinstance(day, str) else day for day in days]
     except ValueError as error:

@@ -13,14 +13,13 @@ from threadpoolctl import ThreadpoolController
 
 from metatsi_jax.filling.city_plan import Job, plan
 from metatsi_jax.filling.problem import Part, Problem, Request
-from metatsi_jax.filling.tiling import Indices
+from metatsi_jax.filling.tiling import Blend
 from metatsi_jax.models.city.model import CityModel
 from metatsi_jax.models.city.tile import Tile
 from metatsi_jax.models.interface import Params
-from metatsi_jax.tables.grid import Grid
 from metatsi_jax.tables.tiles import padded_tile
 
-_BLOCK_CELLS = 8192  # the per-cell network's activations for this many stay in cache
+_BLOCK_CELLS = 16_384  # the per-cell network's activations for this many stay in cache
 
 
 def fill_city(
@@ -36,36 +35,20 @@ def fill_city(
             programs = [_program(model, *job.shape, problem.grid.slots) for job in jobs]
             answers = pool.map(run, jobs, programs, itertools.cycle(jax.local_devices()))
             for group, group_jobs in plans:
-                blend = _Blend(group.members, problem.grid, request.layers)
-                for job in group_jobs:
-                    blend.add(job, *next(answers))
-                    advance(len(group.members) / len(group_jobs))
-                yield blend.part()
+                sensors = np.sort(group.members)
+                blend = Blend(request.layers, len(sensors), problem.grid.steps)
+                for job, (layers, width) in zip(group_jobs, answers, strict=False):
+                    # Weighted by precision: a tile that cannot see past a gap's end counts less.
+                    blend.add(
+                        np.searchsorted(sensors, job.sensors[job.targets]), job.window, layers, width**-2
+                    )
+                    advance(len(sensors) / len(group_jobs))
+                yield Part(sensors, np.divide(blend.totals, blend.weights, out=blend.totals))
         finally:
             pool.shutdown(cancel_futures=True)
 
 
 _blas = functools.cache(ThreadpoolController)
-
-
-class _Blend:
-    """Overlapping answers, weighted by precision: a tile that cannot see past a gap's end counts less."""
-
-    def __init__(self, sensors: Indices, grid: Grid, layers: int) -> None:
-        self.sensors, self.slots = np.sort(sensors), grid.slots
-        self.weights = np.zeros((len(sensors), grid.steps))
-        self.totals = np.zeros((layers, *self.weights.shape))
-
-    def add(
-        self, job: Job, layers: Float[np.ndarray, "layers k steps"], width: Float[np.ndarray, "k steps"]
-    ) -> None:
-        rows, start = np.searchsorted(self.sensors, job.sensors[job.targets]), job.window.days[0] * self.slots
-        steps, weight = slice(start, start + width.shape[1]), job.window.taper / width**2
-        self.totals[:, rows, steps] += layers * weight
-        self.weights[rows, steps] += weight
-
-    def part(self) -> Part:
-        return Part(self.sensors, np.divide(self.totals, self.weights, out=self.totals))
 
 
 def _run(

@@ -120,9 +120,8 @@ def fill(
         problem = Problem.of(frame.index, values, None if at is None else times, days_off, survey)
         seconds = clock_seconds(times)
         closed = problem.closed[problem.grid.cells(seconds)]
-        for sensors, answers in (
-            _parts(trained, problem, request, progress) if np.isnan(known).any(1)[~closed].any() else ()
-        ):
+        has_gaps = np.isnan(known).any(1)[~closed].any()
+        for sensors, answers in _parts(trained, problem, request, progress) if has_gaps else ():
             answers = rows.bounded(
                 rows.sample(problem, sensors, answers, seconds),
                 problem.city.values[sensors],

@@ -58,16 +58,14 @@ def _fill_table(model: MetaTSI1D, params: Params | None, city: City) -> Table:
     else:  # a code describes one week, so it needs several where readings are sparse
         weekly = (~np.isnan(city.values)).mean() * 7 * city.slots
         longest = 7 * int(np.clip(np.ceil(_READINGS_A_CODE / (weekly + 1)), 1, 4))
-    totals, weights = np.zeros((2, *city.values.shape))
+    blend = tiling.Blend(1, *city.values.shape)
     for window in tiling.windows(city.days, city.slots, longest, max(longest // 7, 1)):
         block = city.crop(slice(None), window.days[0], len(window.days))
-        steps = slice(window.days[0] * city.slots, (window.days[-1] + 1) * city.slots)
-        weight = window.taper * (~np.isnan(block.values)).sum(1, keepdims=True)
-        if weight.any():
-            totals[:, steps] += weight * _fill_block(model, params, block)
-            weights[:, steps] += weight
+        readings = (~np.isnan(block.values)).sum(1, keepdims=True)
+        if readings.any():
+            blend.add(slice(None), window, _fill_block(model, params, block)[None], readings)
     # Where a window holds none of a sensor's readings, its fill for the same time of week stands in.
-    return _repeat_weeks(totals, weights, 7 * city.slots)
+    return _repeat_weeks(blend.totals[0], blend.weights, 7 * city.slots)
 
 
 def _repeat_weeks(totals: Table, weights: Table, week: int) -> Table:

@@ -1,6 +1,7 @@
 """A table as the models see it: screened readings on a regular local-time grid."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -94,17 +95,16 @@ class Problem:
             step, grid, City("table", table, grid.weekdays(holidays)), active, closed, stuck, recorded, survey
         )
 
-    @property
+    @functools.cached_property
     def sensors_with_readings(self) -> Int[np.ndarray, " k"]:
         return np.flatnonzero(~np.isnan(np.fmax.reduce(self.city.values, 1)))
 
     def groups(self) -> list[tiling.Group]:
         if self.survey and self.survey.group:
             return [self.survey.group]
-        if self.city.sensors > tiling.MOST_SENSORS:
-            return tiling.groups(tiling.outline(self.city.values))
-        sensors = self.sensors_with_readings
-        return [tiling.Group(sensors, sensors[:0])]
+        if self.city.sensors <= tiling.MOST_SENSORS:  # one group needs no outlines
+            return [tiling.Group(self.sensors_with_readings, np.arange(0))]
+        return tiling.groups(tiling.outline(self.city.values))
 
     def steps_of(self, days: Int[np.ndarray, " d"]) -> Int[np.ndarray, " d*p"]:
         return (days[:, None] * self.grid.slots + np.arange(self.grid.slots)).ravel()

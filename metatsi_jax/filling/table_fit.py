@@ -33,15 +33,12 @@ def fit_and_fill(model: MetaTSI2D, block: City) -> Float[np.ndarray, "n t"]:
     model = dataclasses.replace(model, clock_days=block.days, points=min(steps, 96 * block.days) + 1)
     start, outer_step, fill = _compiled(model)
     times = step_times(block, model.clock_days)
-    whole = pack(times, block.values, times, (block.sensors, steps, steps))
-    whole = whole._replace(
-        times=whole.queries, values=np.nan_to_num(block.values.T), observed=~np.isnan(block.values.T)
-    )
+    whole, observed = pack(times, np.nan_to_num(block.values), times), ~np.isnan(block.values.T)
     fold = np.random.default_rng(0).integers(_FOLDS, size=whole.values.shape)
     fills = []
     for seed in range(_FITS):
-        held_out = whole.observed & (fold == seed)
-        used = (whole.observed & ~held_out).astype(np.float32)
+        held_out = observed & (fold == seed)
+        used = (observed & ~held_out).astype(np.float32)
         batch = stack([Episodes(whole._replace(observed=used), whole.values, used)])
         state, tries = start(jax.random.key(seed)), []
         for step in range(1, FIT.steps + 1):

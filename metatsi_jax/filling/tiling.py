@@ -25,11 +25,34 @@ class Window(NamedTuple):
     days: Indices
     taper: Float[np.ndarray, " steps"]  # its weight in a blend: falls to zero where another window takes over
 
+    @property
+    def steps(self) -> slice:
+        start = self.days[0] * len(self.taper) // len(self.days)
+        return slice(start, start + len(self.taper))
+
+
+class Blend:
+    """The weighted sums of overlapping windows' answers."""
+
+    def __init__(self, layers: int, sensors: int, steps: int) -> None:
+        self.totals, self.weights = np.zeros((layers, sensors, steps)), np.zeros((sensors, steps))
+
+    def add(
+        self,
+        rows: Indices | slice,
+        window: Window,
+        answers: Float[np.ndarray, "layers k steps"],
+        confidence: Float[np.ndarray, "k steps"] | Float[np.ndarray, "k 1"],
+    ) -> None:
+        weight = window.taper * confidence
+        self.totals[:, rows, window.steps] += answers * weight
+        self.weights[rows, window.steps] += weight
+
 
 def padded_size(size: int) -> int:
-    """The next of a few sizes in each doubling, so that similar tables share a compiled shape."""
-    unit = max(2 ** (size.bit_length() - 3), 8 if size > 8 else 4 if size > 1 else 1)
-    return -(-size // min(unit, 16)) * min(unit, 16)
+    """The next multiple of eight, so that similar tables share a compiled shape."""
+    unit = 8 if size > 4 else 4 if size > 1 else 1
+    return -(-size // unit) * unit
 
 
 def padded_days(days: int) -> int:

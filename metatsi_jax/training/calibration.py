@@ -1,6 +1,7 @@
 """Makes the city model's intervals cover what they promise, on cities that it has not trained on."""
 
 import dataclasses
+import operator
 from collections.abc import Sequence
 
 import jax
@@ -16,7 +17,8 @@ def calibrated(model: CityModel, params: Params, batches: Sequence[Episodes]) ->
     needs, weights = [], []
     for batch in batches:
         for place, scored in enumerate(np.asarray(batch.weights) > 0):
-            prediction = jax.device_get(predict(params, jax.tree.map(lambda part: part[place], batch.inputs)))  # noqa: B023
+            tile = jax.tree.map(operator.itemgetter(place), batch.inputs)
+            prediction = jax.device_get(predict(params, tile))
             miss = (np.asarray(batch.targets)[place] - prediction.median)[scored]
             needs.append(np.maximum(miss / prediction.above[:, scored], -miss / prediction.below[:, scored]))
             weights.append(np.full(len(miss), 1 / len(miss)))

@@ -14,7 +14,7 @@ from jax.experimental import multihost_utils
 from metatsi_jax.models import registry
 from metatsi_jax.models.interface import Model, Params
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class CheckpointError(ValueError):
@@ -94,7 +94,13 @@ def load(folder: str | Path) -> Checkpoint:
         raise CheckpointError(f"the checkpoint {path} has format {version}; upgrade metatsi_jax to read it")
     if not whole:
         raise CheckpointError(damaged)
-    return Checkpoint(about["model"], arrays["params"], step, about["training"], arrays.get("optimiser"))
+    description = _migrated(about["model"], version)
+    return Checkpoint(description, arrays["params"], step, about["training"], arrays.get("optimiser"))
+
+
+def _migrated(description: dict[str, Any], version: int) -> dict[str, Any]:
+    """No city model of format 1 is lean."""
+    return description | {"lean": False} if version == 1 and description["name"] == "city" else description
 
 
 def _steps_folder(folder: str | Path) -> Path:

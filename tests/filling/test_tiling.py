@@ -25,7 +25,7 @@ def test_windows_have_one_length_overlap_and_cover_every_step(days, longest):
 
 def test_few_shapes_serve_all_tables_with_little_padding():
     sizes = np.array([tiling.padded_size(size) for size in range(1, tiling.MOST_SENSORS + 1)])
-    assert len(set(sizes)) <= 20 and (sizes >= np.arange(1, len(sizes) + 1)).all()
+    assert len(set(sizes)) <= 30 and (sizes >= np.arange(1, len(sizes) + 1)).all()
     assert (sizes[31:] <= 1.25 * np.arange(32, len(sizes) + 1)).all()
     assert all(days <= tiling.padded_days(days) < days + 14 for days in range(1, 183))
 

@@ -4,7 +4,9 @@ import pytest
 
 from metatsi_jax.filling.weights import resolve
 from metatsi_jax.models.city.model import LEVELS, CityModel, Prediction, episode_loss
-from metatsi_jax.models.city.panel import GROUPS
+from metatsi_jax.models.city.opening import Opening
+from metatsi_jax.models.city.panel import GROUPS, SPARE
+from metatsi_jax.models.city.tile import Tile
 from metatsi_jax.models.interface import Episodes
 from metatsi_jax.tables.simulation import simulate_city
 from metatsi_jax.tables.tiles import make_tile, padded
@@ -24,6 +26,25 @@ def test_padding_and_blocks_do_not_change_the_prediction():
     plain, wide = predict(params, tile_of((6, 12 * 24)), 1), predict(params, tile_of((8, 14 * 24)), 4)
     assert np.abs(wide.mean[:6, : 12 * 24] - plain.mean).mean() < 0.01
     assert (np.diff(plain.below, axis=0) > 0).all() and (np.diff(plain.above, axis=0) > 0).all()
+
+
+def test_the_opening_follows_the_day_and_borrows_hours_that_only_others_recorded():
+    truth = np.tile(np.sin(np.arange(5 * 24) * 2 * np.pi / 24), (3, 1))
+    observed = np.ones_like(truth)
+    observed[0, 30:60] = observed[1, np.arange(5 * 24) % 24 < 12] = 0
+    tile = Tile(truth * observed, observed, np.ones(5 * 24), np.arange(5), np.zeros(3), np.zeros(3))
+    fill, _ = jax.jit(Opening().init_with_output)(jax.random.key(0), tile)
+    assert np.abs(fill - truth)[0, 30:60].max() < 0.2
+    assert np.corrcoef(fill[1], truth[1])[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_a_lean_model_does_without_exactly_the_spare_answers(group):
+    def inputs(lean):
+        model = CityModel(lean=lean, without=tuple(other for other in GROUPS if other != group))
+        return jax.eval_shape(model.init, jax.random.key(0))["steps"]["inner_kernel"].shape[1]
+
+    assert inputs(lean=False) - inputs(lean=True) == len(SPARE[group].split())
 
 
 def test_intervals_pass_through_the_learned_levels_and_grow_between_them():
@@ -63,6 +84,7 @@ def test_a_group_of_estimators_can_be_left_out(group):
     assert gates(without=(group,)) < gates()
 
 
-def test_an_unknown_group_is_refused():
-    with pytest.raises(ValueError, match="without"):
-        CityModel(without=("weather",))
+@pytest.mark.parametrize("settings", [{"without": ("weather",)}, {"hidden": 8}])
+def test_impossible_settings_are_refused(settings):
+    with pytest.raises(ValueError, match=next(iter(settings))):
+        CityModel(**settings)

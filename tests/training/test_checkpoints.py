@@ -1,12 +1,15 @@
 import json
 import shutil
+from pathlib import Path
 
 import chex
+import jax
 import numpy as np
 import pytest
 
 from metatsi_jax.filling.weights import BUNDLED, BUNDLED_FOLDER
 from metatsi_jax.models.city.model import CityModel
+from metatsi_jax.tables.tiles import make_tile
 from metatsi_jax.training import checkpoints
 
 MODEL = CityModel(steps=2, without=("days",))
@@ -51,6 +54,19 @@ def test_a_later_format_asks_for_an_upgrade(folder):
     about.write_text(json.dumps(json.loads(about.read_text()) | {"format_version": 99}))
     with pytest.raises(checkpoints.CheckpointError, match="upgrade"):
         checkpoints.load(folder)
+
+
+@pytest.mark.parametrize("blocks", [1, 2])
+def test_a_city_model_of_format_1_predicts_what_version_0_1_did(blocks):
+    saved = checkpoints.load(Path(__file__).parent / "released" / "format1")
+    assert saved.model == CityModel(steps=2, width=8, hidden=14, lean=False)
+    rates = 20 + 15 * np.sin(np.arange(72) / 3.8) * np.linspace(0.3, 1, 4)[:, None]
+    counts = np.random.RandomState(0).poisson(rates).astype(float)
+    counts[:, ::3] = counts[1, 20:50] = np.nan
+    tile, _ = make_tile(counts, np.ones(72, bool), np.arange(4, 7))
+    prediction = jax.jit(saved.model.predict, static_argnums=2)(saved.params, tile, blocks)
+    np.testing.assert_allclose(prediction.mean[:, 30], [0.2646, -0.3947, 0.4813, 0.124], atol=2e-4)
+    np.testing.assert_allclose(prediction.above[2, :, 30], [0.3134, 0.3558, 0.3074, 0.3206], atol=2e-4)
 
 
 @pytest.mark.parametrize("name", BUNDLED)

@@ -18,6 +18,11 @@ def mix_channels(kernel: Float[Array, "c k"], channels: Float[Array, "c n t"]) -
     return (kernel.T @ channels.reshape(len(channels), -1)).reshape(-1, *channels.shape[1:])
 
 
+def stack_channels(channels: list[Array]) -> Float[Array, "c n t"]:
+    """Some of them may vary by sensor alone, or by time alone."""
+    return jnp.stack(jnp.broadcast_arrays(*channels))
+
+
 def sum_channels(channels: Float[Array, "c n t"]) -> Cells:
     """As a product, which XLA runs several times faster on a CPU than a sum over the leading axis."""
     return exact_matmul(jnp.ones(len(channels)), channels.reshape(len(channels), -1)).reshape(
@@ -43,6 +48,6 @@ def noise_scale(channel: Cells) -> Cells:
     return jnp.exp(soft_clip(channel, 4.0) - 0.5)
 
 
-def log_height(fill: Cells, floor: Float[Array, " n"]) -> Cells:
+def log_height(fill: Cells, floor: Float[Array, "n 1"]) -> Cells:
     """How far the fill is above zero: the noise of counts grows with it."""
-    return 0.5 * jnp.log(jnp.maximum(fill - floor[:, None], 0) + 0.03)
+    return 0.5 * jnp.log(jnp.maximum(fill - floor, 0) + 0.03)

@@ -41,12 +41,29 @@ def sum_nearby_times(series: Float[Array, "... t"], width: Float[Array, ""]) -> 
 def sum_other_days(series: Float[Array, "... t"], weights: Float[Array, "d d"]) -> Float[Array, "... t"]:
     """The weighted sum of the same slot on other days."""
     folded = series.reshape(-1, len(weights), series.shape[-1] // len(weights))
-    return jnp.einsum("de,nep->ndp", weights, folded).reshape(series.shape)
+    return _weigh_rows(weights, folded).reshape(series.shape)
 
 
 def sum_other_sensors(series: Float[Array, "c n t"], weights: Float[Array, "n n"]) -> Float[Array, "c n t"]:
     """The weighted sum of other sensors at the same instant."""
-    return jnp.broadcast_to(weights, (len(series), *weights.shape)) @ series
+    return _weigh_rows(weights, series)
+
+
+def _weigh_rows(weights: Float[Array, "k k"], tables: Float[Array, "c k t"]) -> Float[Array, "c k t"]:
+    """As a batched product, which needs no transposes."""
+    return jnp.broadcast_to(weights, (len(tables), *weights.shape)) @ tables
+
+
+def mean_nearby_times(
+    series: Float[Array, "n t"], active: Float[Array, " t"], width: Float[Array, ""]
+) -> Float[Array, "n t"]:
+    return sum_nearby_times(series * active, width) / (sum_nearby_times(active, width) + 1e-3)
+
+
+def mean_other_days(
+    series: Float[Array, "n t"], active: Float[Array, " t"], weights: Float[Array, "d d"]
+) -> Float[Array, "n t"]:
+    return sum_other_days(series * active, weights) / (sum_other_days(active, weights) + 1e-3)
 
 
 class Nearest(NamedTuple):
@@ -81,7 +98,9 @@ def nearest_readings(observed: Float[Array, "n t"]) -> Nearest:
 
 
 def take(table: Float[Array, "n t"], positions: Int[Array, "n t"]) -> Float[Array, "n t"]:
-    return table.ravel().at[positions].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    # The padding makes XLA build the table first; fused into the gather, that work is not vectorised.
+    cells = jnp.pad(table.ravel(), (0, 1))
+    return cells.at[positions].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def straight_line(readings: Float[Array, "n t"], nearest: Nearest) -> Float[Array, "n t"]:

@@ -2,14 +2,14 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
 from metatsi_jax.maths.linalg import gram
 from metatsi_jax.models.city.tile import Tile
 
 
 def day_differences(fill: Float[Array, "n t"], tile: Tile) -> Float[Array, "d d 4"]:
-    """How two days differ: in the city's values, in being a day off, in weekday and in date.
+    """How two days differ: in the city's values, and then as in `calendar_differences`.
 
     `fill` must be zero in the padding.
     """
@@ -20,16 +20,15 @@ def day_differences(fill: Float[Array, "n t"], tile: Tile) -> Float[Array, "d d 
     distance = (energy + energy.T - 2 * jnp.einsum("ndp,nep->de", folded, folded)) / (overlap + 1e-3)
     shared = overlap > 0
     typical = distance.sum() / (shared.sum() + 1e-3)
-    day, off = jnp.arange(days), tile.weekday >= 5
-    return jnp.stack(
-        [
-            jnp.where(shared, distance / (typical + 1e-2), 1),
-            off[:, None] != off,
-            tile.weekday[:, None] != tile.weekday,
-            jnp.log1p(jnp.abs(day[:, None] - day)),
-        ],
-        -1,
-    )
+    unlike = jnp.where(shared, distance / (typical + 1e-2), 1)
+    return jnp.concatenate([unlike[..., None], calendar_differences(tile.weekday)], -1)
+
+
+def calendar_differences(weekday: Int[Array, " d"]) -> Float[Array, "d d 3"]:
+    """How two days differ: in being a day off, in weekday and in date."""
+    day, off = jnp.arange(len(weekday)), weekday >= 5
+    dates = jnp.log1p(jnp.abs(day[:, None] - day))
+    return jnp.stack([off[:, None] != off, weekday[:, None] != weekday, dates], -1)
 
 
 def day_weights(differences: Float[Array, "d d k"], costs: Float[Array, " k"]) -> Float[Array, "d d"]:

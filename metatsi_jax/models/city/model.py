@@ -10,9 +10,19 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from metatsi_jax.models.city.channels import kernel_start, log_height, mix_channels, noise_scale, soft_clip
-from metatsi_jax.models.city.panel import GROUPS, Surroundings
-from metatsi_jax.models.city.step import State, Step
+from metatsi_jax.models.city.belief import FEWEST_HIDDEN, Sensors, State
+from metatsi_jax.models.city.blocks import update_in_blocks
+from metatsi_jax.models.city.channels import (
+    kernel_start,
+    log_height,
+    mix_channels,
+    noise_scale,
+    soft_clip,
+    stack_channels,
+)
+from metatsi_jax.models.city.opening import Opening
+from metatsi_jax.models.city.panel import GROUPS
+from metatsi_jax.models.city.step import Step
 from metatsi_jax.models.city.tile import Cells, Tile
 from metatsi_jax.models.interface import Episodes, Params
 
@@ -30,65 +40,70 @@ class Prediction(NamedTuple):
 
 
 class CityNetwork(nn.Module):
-    steps: int
-    width: int
-    hidden: int
-    without: tuple[str, ...]
+    settings: "CityModel"
 
     @nn.compact
     def __call__(self, tile: Tile, blocks: int = 1) -> Prediction:
-        sensors, steps = tile.values.shape
-        start = State(jnp.zeros((sensors, steps)), jnp.zeros((blocks, self.hidden, sensors // blocks, steps)))
+        settings, shape = self.settings, tile.values.shape
+        groups = tuple(group for group in GROUPS if group not in settings.without)
+        fill = Opening(name="opening")(tile) if settings.lean else jnp.zeros(shape)
         # Recomputing a step for its gradient is faster than storing its activations.
         unrolled = nn.scan(
             nn.remat(Step, prevent_cse=False),
             variable_axes={"params": 0},
             split_rngs={"params": True},
             in_axes=nn.broadcast,
-            length=self.steps,
+            length=settings.steps,
+            check_constancy_invariants=False,
         )
-        (median, hidden), drafts = unrolled(self.width, self.without, name="steps")(
-            start, Surroundings.of(tile)
+        state, drafts = unrolled(settings.width, groups, settings.lean, blocks, name="steps")(
+            jnp.pad(fill[None], ((0, settings.hidden), (0, 0), (0, 0))), tile, Sensors.of(tile, blocks)
         )
-        return Prediction(
-            median,
-            *self.distribution(median, hidden.swapaxes(0, 1).reshape(-1, sensors, steps), tile),
-            drafts,
+        blank = jnp.zeros((1 + 2 * len(LEVELS), *shape))
+        inputs = state, tile.floor[:, None], tile.quantum[:, None]
+        outline = update_in_blocks(
+            self, lambda network, _, each: network.distribution(*each), blank, inputs, blocks
         )
+        below, above = jnp.split(outline[1:], 2)
+        return Prediction(state[0], outline[0], below, above, drafts)
 
     def distribution(
-        self, median: Cells, hidden: Float[Array, "c n t"], tile: Tile
-    ) -> tuple[Array, Array, Array]:
-        """The mean, and the distances down and up to each interval's ends."""
-        extra = [log_height(median, tile.floor), 0.3 * jnp.log(tile.quantum[:, None] + 1e-3), jnp.ones(())]
-        features = jnp.concatenate([hidden, jnp.stack(jnp.broadcast_arrays(*extra))])
-        inner = self.param("inner_kernel", kernel_start(), (len(features), self.width // 2))
-        outer = self.param("outer_kernel", kernel_start(0.1), (self.width // 2, 2 * len(LEVELS) + 2))
+        self, state: State, floor: Float[Array, "n 1"], quantum: Float[Array, "n 1"]
+    ) -> Float[Array, "1+2*levels n t"]:
+        """The mean, then the distances down to each interval's end, then those up."""
+        median, hidden, width = state[0], state[1:], self.settings.width // 2
+        extra = [log_height(median, floor), 0.3 * jnp.log(quantum + 1e-3), jnp.ones(())]
+        features = jnp.concatenate([hidden, stack_channels(extra)])
+        inner = self.param("inner_kernel", kernel_start(), (len(features), width))
+        outer = self.param("outer_kernel", kernel_start(0.1), (width, 2 * len(LEVELS) + 2))
         skew, spread, *gaps = jnp.unstack(mix_channels(outer, nn.relu(mix_channels(inner, features))))
         spread = 0.4 * noise_scale(hidden[0]) * jnp.exp(soft_clip(spread, 5.0))
         gaps = [spread * jnp.exp(soft_clip(gap, 6.0) - 0.5) for gap in gaps]
-        below, above = (jnp.stack(list(itertools.accumulate(side))) for side in (gaps[::2], gaps[1::2]))
-        centre, width = jax.lax.stop_gradient((median, below[_NINETY] + above[_NINETY]))
-        return centre + 0.2 * skew * (width + tile.quantum[:, None]), below, above
+        below, above = (list(itertools.accumulate(side)) for side in (gaps[::2], gaps[1::2]))
+        centre, span = jax.lax.stop_gradient((median, below[_NINETY] + above[_NINETY]))
+        return jnp.stack([centre + 0.2 * skew * (span + quantum), *below, *above])
 
 
 @dataclasses.dataclass(frozen=True)
 class CityModel:
     name: ClassVar[str] = "city"
 
-    steps: int = 6
+    steps: int = 4
     width: int = 64
-    hidden: int = 24
+    hidden: int = 16
+    lean: bool = True  # starts from `Opening`, and does without the `SPARE` answers and the pooled record
     without: tuple[str, ...] = ()  # groups of estimators to leave out
     widening: tuple[float, ...] = (1.0,) * len(LEVELS)  # calibrates each level on held-out cities
 
     def __post_init__(self) -> None:
         if not set(self.without) < set(GROUPS):
             raise ValueError(f"`without` takes some of {GROUPS}, not {self.without}")
+        if self.hidden < FEWEST_HIDDEN:
+            raise ValueError(f"`hidden` is at least {FEWEST_HIDDEN}, not {self.hidden}")
 
     @property
     def network(self) -> CityNetwork:
-        return CityNetwork(self.steps, self.width, self.hidden, self.without)
+        return CityNetwork(self)
 
     def init(self, key: PRNGKeyArray) -> Params:
         cells, sensors = jnp.ones((1, 2)), jnp.zeros(1)

@@ -1,203 +1,162 @@
-"""Asks every estimator what the current residual implies for every cell."""
+"""Asks every estimator what the current residual implies for the cells of some sensors."""
 
+import dataclasses
+from collections.abc import Iterable
 from typing import NamedTuple
 
-import flax.linen as nn
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from metatsi_jax.models.city import estimators, likeness
-from metatsi_jax.models.city.estimators import Nearest, straight_line, sum_nearby_times, take
-from metatsi_jax.models.city.tile import Cells, Tile
+from metatsi_jax.models.city.belief import Belief, Sensors
+from metatsi_jax.models.city.channels import repeat_channel
+from metatsi_jax.models.city.dials import Dials
+from metatsi_jax.models.city.estimators import (
+    mean_nearby_times,
+    mean_other_days,
+    straight_line,
+    sum_nearby_times,
+    sum_other_days,
+    take,
+)
+from metatsi_jax.models.city.neighbours import Neighbours
+from metatsi_jax.models.city.tile import Cells
 
 GROUPS = ("times", "nearest", "days", "sensors", "codes", "regressions")
-MESSAGE_CHANNELS = 11
-_SHAPES = 9
-_LOADINGS = 3
 
-
-class Surroundings(NamedTuple):
-    """What no step changes."""
-
-    tile: Tile
-    present: Float[Array, " n"]
-    nearest: Nearest
-    line: Cells
-    bends: tuple[Cells, Cells]
-    placing: tuple[Cells, ...]  # features: how far the readings on either side are
-
-    @classmethod
-    def of(cls, tile: Tile) -> "Surroundings":
-        nearest = estimators.nearest_readings(tile.observed)
-        line, bends = straight_line(tile.values, nearest), estimators.edge_bends(tile.values, nearest)
-        distances = (
-            0.4 * jnp.log(jnp.minimum(steps, 2000)) - 0.5
-            for steps in (nearest.steps_before, nearest.steps_after)
-        )
-        return cls(tile, tile.observed.max(1), nearest, line, bends, (*distances, 2 * nearest.progress - 1))
-
-
-class Belief(NamedTuple):
-    """The current fill, and what the network makes of each reading."""
-
-    fill: Cells
-    noise: Cells  # the local scale of a residual
-    residual: Cells  # in units of `noise`, softly clipped; 0 in the gaps
-    weight: Cells  # the reading's precision; 0 in the gaps
-    completed: Cells  # the fill, moved to the readings as far as they are trusted
-    messages: tuple[Cells, ...]  # hidden channels to pass to related cells
+# The answers that a lean model does without: the others make up for them.
+SPARE = {
+    "times": "width0 width4 width0_evidence width3_evidence message1",
+    "nearest": "bend_before bend_after message3_before message3_after message4_before message4_after",
+    "days": "like_around any_around_evidence message5",
+    "sensors": "wide shape wide_evidence shape_evidence anomaly_around_evidence message7 message9",
+    "codes": "instant sensor_variance instant_variance",
+    "regressions": "level_with_habit lagged",
+}
 
 
 class Answers(NamedTuple):
-    """What one group of estimators says about every cell."""
+    """What one group of estimators says about every cell, by name."""
 
-    residuals: list[Cells]  # in units of the noise
-    fills: list[Cells]
-    context: list[Cells]  # how much evidence there was, and messages from the cells that gave it
+    fills: dict[str, Cells]
+    residuals: dict[str, Cells]  # in units of the noise
+    context: dict[str, Cells]  # how much evidence there was, and messages from the cells that gave it
 
 
-class Panel(nn.Module):
-    """Holds the estimators' widths, affinities and ridges."""
+@dataclasses.dataclass(frozen=True)
+class Panel:
+    """Each group is a method. An answer that nobody reads is never computed, since XLA drops it."""
 
-    around: Surroundings
+    block: Sensors
     belief: Belief
+    neighbours: Neighbours
+    dials: Dials
+    active: Float[Array, " t"]
 
-    @nn.compact
-    def __call__(self) -> dict[str, Answers]:
-        tile, belief = self.around.tile, self.belief
-        hours = self.positive("width_hours", [0.05, 0.3, 1.5, 8.0, 72.0])
-        widths = hours / tile.step_hours + self.positive("width_steps", [0.5, 1.0, 2.0, 4.0, 12.0])
-        differences = likeness.day_differences(self.mask(belief.fill), tile)
-        costs = self.learned("day_costs", [[0.0, 0.0, 0.0, 0.3], [1.0, 2.0, 0.5, 0.1]])
-        any_day, like_day = (likeness.day_weights(differences, row) for row in costs)
+    def ask(self, groups: Iterable[str], lean: bool) -> tuple[Float[Array, "e n t"], list[Cells]]:
+        """What each estimator would add to the fill, in units of the noise, and the context."""
+        answers = {group: getattr(self, group)() for group in groups}
+        fills, residuals, context = (
+            [
+                answer
+                for group, named in zip(answers, kind, strict=True)
+                for name, answer in named.items()
+                if not (lean and name in SPARE[group].split())
+            ]
+            for kind in zip(*answers.values(), strict=True)
+        )
+        moves = jnp.stack(fills) - repeat_channel(self.belief.fill, len(fills))
+        moves *= repeat_channel(1 / self.belief.noise, len(fills))
+        return jnp.concatenate([moves, *(residual[None] for residual in residuals)]), context
 
-        own = jnp.stack([belief.weight * belief.residual, belief.weight])
-        nearby = [sum_nearby_times(own, width) for width in widths]
-        usual = self.day_mean(belief.completed, like_day)
-        smooth = self.time_mean(belief.completed, widths[1])
-        views = [self.centre(belief.completed - base) for base in (0, usual, smooth)]
-        alike = [likeness.correlations(view) for view in (self.centre(belief.fill), *views[1:])]
-        return {
-            "times": self.times(nearby, smooth, widths),
-            "nearest": self.nearest(),
-            "days": self.days(own, nearby, usual, any_day, like_day),
-            "sensors": self.sensors(own, nearby, alike, like_day),
-            "codes": self.codes(alike),
-            "regressions": self.regressions(views, like_day),
-        }
-
-    def times(self, nearby: list[Array], smooth: Cells, widths: Array) -> Answers:
+    def times(self) -> Answers:
         """The sensor's residuals at nearby times, and its gain over days."""
-        belief = self.belief
-        means, evidence = self.weighted_means("times", nearby)
-        height = jnp.maximum(belief.fill - self.around.tile.floor[:, None], 0) / belief.noise
+        belief, widths = self.belief, self.dials.widths
+        nearby = {f"width{k}": sum_nearby_times(belief.evidence, width) for k, width in enumerate(widths)}
+        means, evidence = self._means("times", nearby)
+        del evidence["width4_evidence"]
+        height = jnp.maximum(belief.fill - self.block.floor, 0) / belief.noise
         moments = jnp.stack([belief.weight * height * belief.residual, belief.weight * height**2])
-        (gain,), _ = self.weighted_means("gain", [sum_nearby_times(moments, widths[4])])
-        heard = self.time_mean(jnp.stack(belief.messages[:2]), widths[2])
-        return Answers([*means, gain * height], [smooth], [*evidence[:4], *jnp.unstack(heard)])
+        gain = self._means("gain", {"gain": sum_nearby_times(moments, widths[4])})[0]["gain"]
+        heard = {f"message{k}": mean_nearby_times(belief.messages[k], self.active, widths[2]) for k in (0, 1)}
+        return Answers({"smooth": self.neighbours.smooth}, means | {"gain": gain * height}, evidence | heard)
 
     def nearest(self) -> Answers:
         """The readings on either side of the cell."""
-        around, belief = self.around, self.belief
-        sides = around.nearest.before, around.nearest.after
-        misses = [take(around.tile.values - belief.fill, side) for side in sides]
-        jump = take(around.tile.values, sides[1]) - take(around.tile.values, sides[0])
-        fills = [around.line, *(belief.fill + change for change in (*misses, *around.bends, jump))]
-        heard = [take(message, side) for message in belief.messages[2:5] for side in sides]
-        return Answers([], fills, heard)
+        values, nearest, fill = self.block.values, self.block.nearest, self.belief.fill
+        sides = {"before": nearest.before, "after": nearest.after}
+        changes = {side: take(values - fill, places) for side, places in sides.items()}
+        changes |= dict(zip(("bend_before", "bend_after"), self.block.bends, strict=True))
+        changes["jump"] = take(values, nearest.after) - take(values, nearest.before)
+        heard = {
+            f"message{k}_{side}": take(self.belief.messages[k], places)
+            for k in (2, 3, 4)
+            for side, places in sides.items()
+        }
+        fills = {name: fill + change for name, change in changes.items()}
+        return Answers({"line": straight_line(values, nearest)} | fills, {}, heard)
 
-    def days(self, own: Array, nearby: list[Array], usual: Cells, any_day: Array, like_day: Array) -> Answers:
-        """The same time on other days."""
-        pairs = ((own, any_day), (nearby[1], any_day), (own, like_day), (nearby[1], like_day))
-        means, evidence = self.weighted_means("days", [estimators.sum_other_days(*pair) for pair in pairs])
-        heard = self.day_mean(jnp.stack(self.belief.messages[5:7]), like_day)
-        return Answers(means, [usual, self.joined(usual)], [*evidence[1:3], *jnp.unstack(heard)])
+    def days(self) -> Answers:
+        """The same time, and the times around it, on other days."""
+        own, dials, usual = self.belief.evidence, self.dials, self.neighbours.usual
+        around = sum_nearby_times(own, dials.widths[1])
+        sums = {
+            "any": sum_other_days(own, dials.any_day),
+            "any_around": sum_other_days(around, dials.any_day),
+            "like": sum_other_days(own, dials.like_day),
+            "like_around": sum_other_days(around, dials.like_day),
+        }
+        means, evidence = self._means("days", sums)
+        context = {name: evidence[name] for name in ("any_around_evidence", "like_evidence")}
+        context |= {f"message{k}": self._on_like_days(self.belief.messages[k]) for k in (5, 6)}
+        return Answers({"usual": usual, "usual_joined": self._joined(usual)}, means, context)
 
-    def sensors(self, own: Array, nearby: list[Array], alike: list[Array], like_day: Array) -> Answers:
-        """Sensors of like shape or like anomalies: now, nearby and on other days."""
-        belief, across = self.belief, estimators.sum_other_sensors
-        sharpness = self.positive("sharpness", [1.0, 8.0, 10.0])
-        blends = self.learned("blends", [[1.0, 0.5, 0.0], [1.0, 0.1, 0.0], [0.1, 0.7, 0.7]])
-        wide, shape, anomaly = (
-            likeness.sensor_weights(sharp * jnp.tensordot(blend, jnp.stack(alike), 1), self.around.present)
-            for sharp, blend in zip(sharpness, blends, strict=True)
-        )
-        pairs = ((own, wide), (own, shape), (own, anomaly), (nearby[1], wide), (nearby[2], shape))
-        sums = [across(*pair) for pair in (*pairs, (nearby[0], anomaly))]
-        means, evidence = self.weighted_means(
-            "sensors", [*sums, estimators.sum_other_days(sums[1], like_day)]
-        )
+    def sensors(self) -> Answers:
+        """Sensors of like shape or like anomalies: now, at nearby times and on other days."""
+        kin, widths = self.neighbours.kin, self.dials.widths
+        sums = {
+            "wide": kin.wide,
+            "shape": kin.shape,
+            "anomaly": kin.anomaly,
+            "wide_around": sum_nearby_times(kin.wide, widths[1]),
+            "shape_around": sum_nearby_times(kin.shape, widths[2]),
+            "anomaly_around": sum_nearby_times(kin.anomaly, widths[0]),
+            "shape_days": sum_other_days(kin.shape, self.dials.like_day),
+        }
+        means, evidence = self._means("sensors", sums)
+        told = (f"{name}_evidence" for name in ("wide", "shape", "anomaly", "anomaly_around"))
+        heard = {f"message{k}": message for k, message in enumerate(kin.messages, 7)}
+        return Answers({"fill": kin.fill}, means, {name: evidence[name] for name in told} | heard)
 
-        def mean(channels: list[Cells], weights: Array) -> tuple[Cells, ...]:
-            return jnp.unstack(across(jnp.stack(channels), weights / (weights.sum(1, keepdims=True) + 1e-6)))
+    def codes(self) -> Answers:
+        belief, codes = self.belief, self.neighbours.codes
+        variances = {"sensor": codes.sensor_variance / belief.noise**2, "instant": codes.instant_variance}
+        context = {f"{name}_variance": 0.3 * jnp.log(each + 1e-3) for name, each in variances.items()}
+        return Answers({"sensor": belief.fill + codes.by_sensor}, {"instant": codes.by_instant}, context)
 
-        their_fill, *heard = mean([belief.fill, belief.messages[7]], shape)
-        heard += [*mean([belief.messages[8]], wide), *mean(list(belief.messages[9:11]), anomaly)]
-        return Answers(means, [their_fill], [*evidence[:3], evidence[5], *heard])
+    def regressions(self) -> Answers:
+        level, anomaly, quick, lagged = self.neighbours.regressions
+        fills = {
+            "level": level,
+            "level_joined": self._joined(level),
+            "level_with_habit": level + self._on_like_days(self.belief.completed - level),
+            "anomaly": anomaly,
+            "anomaly_joined": self._joined(anomaly),
+            "quick": quick,
+        }
+        return Answers(fills, {"lagged": lagged / self.belief.noise}, {})
 
-    def codes(self, alike: list[Array]) -> Answers:
-        """The sensor's code on the city's components, and the instant's on the sensors' loadings."""
-        belief, present = self.belief, self.around.present
-        ridges = self.positive("code_ridges", [2.0, 2.0])
-        shapes, anomalies = map(likeness.leading_components, alike[:2], (_SHAPES, _LOADINGS))
-        directions = shapes * jax.lax.rsqrt(((shapes**2).sum(0) + 0.1) * present.sum())
-        basis = jnp.concatenate([directions.T @ self.mask(belief.fill), 0.5 * self.around.tile.active[None]])
-        precision = belief.weight / belief.noise**2
-        miss = belief.residual * belief.noise
-        by_sensor, doubt = estimators.ridge_codes(basis, miss, precision, ridges[0])
-        loadings = jnp.concatenate([anomalies.T, 0.5 * present[None]])
-        by_instant, spread = estimators.ridge_codes(loadings, belief.residual.T, belief.weight.T, ridges[1])
-        context = [0.3 * jnp.log(variance + 1e-3) for variance in (doubt / belief.noise**2, spread.T)]
-        return Answers([by_instant.T], [belief.fill + by_sensor], context)
-
-    def regressions(self, views: list[Cells], like_day: Array) -> Answers:
-        """Each sensor on all the others: their levels, anomalies, quick changes and slopes."""
-        tile, completed = self.around.tile, self.belief.completed
-        sensors, steps = self.around.present.sum(), tile.active.sum()
-        crowding = jnp.log(jnp.stack([sensors / steps, tile.observed.sum() / (sensors * steps)]) + 1e-4)
-        slopes = self.learned("ridge_slopes", [[0.5, -0.3]] * 4)
-        ridges = self.positive("ridges", [0.15, 1.0, 1.0, 4.0]) * jnp.exp((slopes * crowding).sum(1))
-        level, anomaly, quick = (
-            completed - view + estimators.regress_on_others(view, ridge)
-            for view, ridge in zip(views, ridges[:3], strict=True)
-        )
-        trend = self.mask(jnp.roll(views[1], -1, 1) - jnp.roll(views[1], 1, 1))
-        lagged = estimators.regress_on(trend, self.mask(completed - anomaly), ridges[3])
-        habit = self.day_mean(completed - level, like_day)
-        fills = [level, self.joined(level), level + habit, anomaly, self.joined(anomaly), quick]
-        return Answers([lagged / self.belief.noise], fills, [])
-
-    def learned(self, name: str, start: list) -> Array:
-        return self.param(name, lambda _: jnp.array(start))
-
-    def positive(self, name: str, start: list[float]) -> Array:
-        return jnp.array(start) * jnp.exp(self.param(name, nn.initializers.zeros, (len(start),)))
-
-    def weighted_means(self, name: str, sums: list[Array]) -> tuple[list[Cells], list[Cells]]:
+    def _means(self, kind: str, sums: dict[str, Array]) -> tuple[dict[str, Cells], dict[str, Cells]]:
         """Turns (weighted residual, weight) sums into means shrunk to zero, and their log evidence."""
-        priors = self.positive(f"{name}_priors", [0.4] * len(sums))
-        totals, weights = zip(*map(jnp.unstack, sums), strict=True)
-        evidence = [jnp.maximum(weight, 0) + prior for weight, prior in zip(weights, priors, strict=True)]
-        means = [total / weight for total, weight in zip(totals, evidence, strict=True)]
-        return means, [0.4 * jnp.log(weight) for weight in evidence]
+        means, evidence = {}, {}
+        for (name, pair), prior in zip(sums.items(), self.dials.priors[kind], strict=True):
+            total, weight = jnp.unstack(pair)
+            weight = jnp.maximum(weight, 0) + prior
+            means[name], evidence[f"{name}_evidence"] = total / weight, 0.4 * jnp.log(weight)
+        return means, evidence
 
-    def joined(self, proposal: Cells) -> Cells:
+    def _joined(self, proposal: Cells) -> Cells:
         """The proposal, shifted to meet the readings on either side."""
-        return proposal + straight_line(self.around.tile.values - proposal, self.around.nearest)
+        return proposal + straight_line(self.block.values - proposal, self.block.nearest)
 
-    def mask(self, table: Cells) -> Cells:
-        return table * self.around.tile.active * self.around.present[:, None]
-
-    def centre(self, table: Cells) -> Cells:
-        active = self.around.tile.active
-        return self.mask(table - (table * active).sum(1, keepdims=True) / active.sum())
-
-    def time_mean(self, series: Float[Array, "... t"], width: Array) -> Float[Array, "... t"]:
-        active = self.around.tile.active
-        return sum_nearby_times(series * active, width) / (sum_nearby_times(active, width) + 1e-3)
-
-    def day_mean(self, series: Float[Array, "... t"], weights: Array) -> Float[Array, "... t"]:
-        active = self.around.tile.active
-        total = estimators.sum_other_days(active, weights)
-        return estimators.sum_other_days(series * active, weights) / (total + 1e-3)
+    def _on_like_days(self, series: Cells) -> Cells:
+        return mean_other_days(series, self.active, self.dials.like_day)

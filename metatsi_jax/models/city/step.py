@@ -1,136 +1,98 @@
-"""One learned inner step: weigh the estimators' answers and update the fill.
+"""One learned inner step: weigh the estimators' answers and update the fill."""
 
-The per-cell work runs on b blocks of sensors in turn, so that its activations stay in the CPU's cache.
-"""
-
-import itertools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from metatsi_jax.models.city.belief import Belief, Sensors, State
+from metatsi_jax.models.city.blocks import update_in_blocks
 from metatsi_jax.models.city.channels import (
     compress,
     kernel_start,
     log_height,
     mix_channels,
-    noise_scale,
-    repeat_channel,
     soft_clip,
+    stack_channels,
     sum_channels,
 )
-from metatsi_jax.models.city.panel import MESSAGE_CHANNELS, Answers, Belief, Panel, Surroundings
+from metatsi_jax.models.city.dials import SetDials
+from metatsi_jax.models.city.neighbours import Neighbours, ask_neighbours
+from metatsi_jax.models.city.panel import Panel
 from metatsi_jax.models.city.record import Tally, sensor_record, tally
 from metatsi_jax.models.city.tile import Cells, Tile
 
-# The first hidden channels set each cell's noise scale, its reading's weight and the trust in it.
-_CONTROLS = 3
 
+class _Hearing(NamedTuple):
+    """What the panel says about one block of sensors."""
 
-class State(NamedTuple):
-    fill: Cells
-    hidden: Float[Array, "b c n/b t"]
-
-
-class _Block(NamedTuple):
-    """Some sensors' share of a step's inputs."""
-
-    answers: Answers
-    fill: Cells
-    noise: Cells
-    residual: Cells
-    values: Cells
-    observed: Cells
-    floor: Float[Array, " n"]
-    placing: tuple[Cells, ...]
-
-    def changes(self) -> Float[Array, "e n t"]:
-        """What each estimator would add to the fill, in units of the noise."""
-        count = len(self.answers.fills)
-        moves = jnp.stack(self.answers.fills) - repeat_channel(self.fill, count)
-        moves *= repeat_channel(1 / self.noise, count)
-        return jnp.concatenate([moves, *(residual[None] for residual in self.answers.residuals)])
-
-    def features(self, clock: list[Float[Array, " t"]]) -> Float[Array, "k n t"]:
-        """The answers' context, and the cell's own reading, distance from others and time of week."""
-        miss = compress(self.observed * (self.values - self.fill) / self.noise)
-        own = [self.observed, miss, 0.5 * self.fill, log_height(self.fill, self.floor)]
-        return jnp.stack(jnp.broadcast_arrays(*self.answers.context, *own, *self.placing, *clock))
+    belief: Belief
+    changes: Float[Array, "e n t"]
+    context: list[Cells]
+    tally: Tally
 
 
 class Step(nn.Module):
     """A per-cell network gates the answers; a per-sensor one tells it which have been right."""
 
     width: int
-    without: tuple[str, ...] = ()
+    groups: tuple[str, ...]
+    lean: bool
+    blocks: int
 
     @nn.compact
-    def __call__(self, state: State, around: Surroundings) -> tuple[State, Cells]:
-        tile, belief = around.tile, _belief(state, around.tile)
-        groups = [
-            each for group, each in Panel(around, belief, name="panel")().items() if group not in self.without
-        ]
-        answers = Answers(*(list(itertools.chain(*lists)) for lists in zip(*groups, strict=True)))
-        whole = _Block(
-            answers,
-            state.fill,
-            belief.noise,
-            belief.residual,
-            tile.values,
-            tile.observed,
-            tile.floor,
-            around.placing,
-        )
-        blocks, channels = state.hidden.shape[:2]
+    def __call__(self, state: State, tile: Tile, sensors: Sensors) -> tuple[State, Cells]:
+        whole = Belief.of(state, sensors)
+        dials = SetDials(name="panel")(whole.fill, tile)
+        inputs = sensors, ask_neighbours(whole, tile, dials)
 
-        def split(tree: Any) -> Any:
-            return jax.tree.map(lambda part: part.reshape(blocks, -1, *part.shape[1:]), tree)
+        def hear(state: State, block: Sensors, neighbours: Neighbours) -> _Hearing:
+            belief = Belief.of(state, block)
+            panel = Panel(block, belief, neighbours, dials, tile.active)
+            changes, context = panel.ask(self.groups, self.lean)
+            sums = tally(changes, belief.hidden, belief.residual, block.observed)
+            return _Hearing(belief, changes, [*context, *_about_cell(belief, block), *_clock(tile)], sums)
 
-        def tally_block(block: _Block, hidden: Array) -> Tally:
-            return tally(block.changes(), hidden, block.residual, block.observed)
+        city = None
+        if not self.lean:  # every sensor's tally comes before any update, so the panel is heard twice
+            blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(hear, state, *inputs).tally)
+            city = update_in_blocks(
+                self, lambda _, __, each: hear(*each).tally, blank, (state, *inputs), self.blocks
+            )
 
-        sums = jax.lax.map(lambda pair: tally_block(*pair), (split(whole), state.hidden))
-        record = sensor_record(Tally(*(each.reshape(len(state.fill), -1) for each in sums)), tile)
-        outputs = channels + 1 + len(answers.fills) + len(answers.residuals)
+        def update(step: Step, state: State, inputs: tuple[Sensors, Neighbours]) -> State:
+            hearing = hear(state, *inputs)
+            return step.gate(hearing, sensor_record(hearing.tally, inputs[0].facts, city))
+
+        state = update_in_blocks(self, update, state, inputs, self.blocks)
+        return state, state[0]
+
+    def gate(self, hearing: _Hearing, record: Float[Array, "n features"]) -> State:
+        belief, changes, context, _ = hearing
+        channels = len(belief.hidden)
+        outputs = channels + 1 + len(changes)
         record = nn.gelu(nn.Dense(self.width, name="record")(record))
         advice = nn.Dense(self.width + outputs, kernel_init=kernel_start(0.1), name="advice")(record)
+        inner_bias, outer_bias = jnp.split(advice.T[..., None], [self.width])
 
-        clock = _clock(tile)
-        inputs = outputs - 1 + jax.eval_shape(whole.features, clock).shape[0]
-        inner = self.param("inner_kernel", kernel_start(), (inputs, self.width))
+        features = jnp.concatenate([belief.hidden, compress(changes), stack_channels(context)])
+        inner = self.param("inner_kernel", kernel_start(), (len(features), self.width))
         outer = self.param("outer_kernel", kernel_start(0.1), (self.width, outputs))
-
-        def update_block(block: _Block, hidden: Array, advice: Array) -> tuple[Cells, Array]:
-            changes = block.changes()
-            features = jnp.concatenate([hidden, compress(changes), block.features(clock)])
-            inner_bias, outer_bias = jnp.split(advice.T[..., None], [self.width])
-            output = mix_channels(outer, nn.relu(mix_channels(inner, features) + inner_bias)) + outer_bias
-            news, shift, gates = jnp.split(output, [channels, channels + 1])
-            change = sum_channels((0.3 * gates + 0.01) * changes) + 0.2 * shift[0]
-            return block.fill + soft_clip(block.noise * change, 20.0), hidden + news
-
-        fill, hidden = jax.lax.map(
-            lambda parts: update_block(*parts), (split(whole), state.hidden, split(advice))
-        )
-        fill = fill.reshape(state.fill.shape)
-        return State(fill, hidden), fill
+        output = mix_channels(outer, nn.relu(mix_channels(inner, features) + inner_bias)) + outer_bias
+        news, shift, gates = jnp.split(output, [channels, channels + 1])
+        change = sum_channels((0.3 * gates + 0.01) * changes) + 0.2 * shift[0]
+        fill = belief.fill + soft_clip(belief.noise * change, 20.0)
+        return jnp.concatenate([fill[None], belief.hidden + news])
 
 
-def _belief(state: State, tile: Tile) -> Belief:
-    channels = jnp.unstack(state.hidden[:, : _CONTROLS + MESSAGE_CHANNELS], axis=1)
-    noise, weight, trust, *messages = (channel.reshape(state.fill.shape) for channel in channels)
-    noise = noise_scale(noise)
-    miss = tile.observed * (tile.values - state.fill)
-    return Belief(
-        fill=state.fill,
-        noise=noise,
-        residual=soft_clip(miss / noise, 4.0),
-        weight=tile.observed * 2 * nn.sigmoid(weight),
-        completed=state.fill + miss * nn.sigmoid(trust + 1.5),
-        messages=tuple(messages),
-    )
+def _about_cell(belief: Belief, block: Sensors) -> list[Cells]:
+    """The cell's own reading and fill, and how far away the readings on either side are."""
+    miss, nearest = block.observed * (block.values - belief.fill) / belief.noise, block.nearest
+    own = [block.observed, compress(miss), 0.5 * belief.fill, log_height(belief.fill, block.floor)]
+    steps = nearest.steps_before, nearest.steps_after
+    return [*own, *(0.4 * jnp.log(jnp.minimum(each, 2000)) - 0.5 for each in steps), 2 * nearest.progress - 1]
 
 
 def _clock(tile: Tile) -> list[Float[Array, " t"]]:

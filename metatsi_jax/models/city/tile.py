@@ -1,6 +1,6 @@
 """The city model's input.
 
-Axis names in this package: n sensors, d days, p slots a day, t = d * p steps, c channels.
+Axis names in this package: n sensors, d days, p slots a day, t = d * p steps, c channels, e estimators.
 """
 
 from typing import NamedTuple
@@ -33,3 +33,15 @@ class Tile(NamedTuple):
     @property
     def step_hours(self) -> float:
         return 24 / self.slots
+
+    @property
+    def present(self) -> Float[Array, " n"]:
+        return self.observed.max(1)
+
+    def mask(self, table: Cells) -> Cells:
+        """The table with zeros in the padding."""
+        return table * self.active * self.present[:, None]
+
+    def centre(self, table: Cells) -> Cells:
+        """As `mask`, less each sensor's mean."""
+        return self.mask(table - (table * self.active).sum(1, keepdims=True) / self.active.sum())
