@@ -40,9 +40,7 @@ class Totals:
     lower: pd.DataFrame
     upper: pd.DataFrame
     filled_share: pd.DataFrame  # of the period's values
-    span_share: (
-        pd.DataFrame
-    )  # of the period, within the table's span: below 1 for a partial first or last one
+    span_share: pd.DataFrame  # of the period, within the table's span: below 1 if it is partial
 
 
 def totals(
@@ -82,9 +80,8 @@ def check_summable(frame: pd.DataFrame, period: str) -> None:
         raise ValueError(f"the rows are more than one {period} apart; choose a longer `period`")
     for name, column in frame.items():
         spacings = np.diff(np.flatnonzero(column.notna()))
-        if len(spacings) >= _TELLING_SPACINGS and np.bincount(spacings)[2:].max(initial=0) > 0.9 * len(
-            spacings
-        ):
+        commonest_stride = np.bincount(spacings)[2:].max(initial=0)
+        if len(spacings) >= _TELLING_SPACINGS and commonest_stride > 0.9 * len(spacings):
             raise ValueError(
                 f"the sensor {name!r} reports less often than the others, so its readings may already "
                 "be sums; total the sensors of each cadence apart, with only="

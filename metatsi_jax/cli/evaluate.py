@@ -8,13 +8,13 @@ from metatsi_jax.cli import job
 from metatsi_jax.cli.options import Options
 from metatsi_jax.filling.front_door import LeftEmptyWarning, estimate
 from metatsi_jax.tables.spreadsheet_text import protect
-from metatsi_jax.tables.writing import atomic_path
+from metatsi_jax.tables.writing import PAGE_SUFFIXES, atomic_path
 
 _SENSORS_SHOWN = 25
 
 
 def run(options: Options) -> None:
-    job.check_outputs(options.files, (options.output, (".csv",)), (options.report, job.PAGE_SUFFIXES))
+    job.check_outputs(options.files, (options.output, (".csv",)), (options.report, PAGE_SUFFIXES))
     keywords = job.keywords(options) | {"level": options.level, "statistic": options.statistic}
     loaded = job.load(options.files, options.hints, options.drop_stuck)
     evaluation = evaluate(loaded.frame, rounds=options.rounds, seed=options.seed, **keywords)

@@ -12,7 +12,7 @@ from metatsi_jax.cli.options import Options
 from metatsi_jax.filling.front_door import Estimate, LeftEmptyWarning, fill
 from metatsi_jax.filling.problem import Request
 from metatsi_jax.tables.reading import Layout
-from metatsi_jax.tables.writing import TABLE_SUFFIXES, check_fits, write_table
+from metatsi_jax.tables.writing import PAGE_SUFFIXES, TABLE_SUFFIXES, check_fits, write_table
 
 
 def run(options: Options) -> None:
@@ -67,7 +67,7 @@ def _check(options: Options) -> None:
         options.files,
         (options.output, TABLE_SUFFIXES),
         (options.totals, TABLE_SUFFIXES),
-        (options.report, job.PAGE_SUFFIXES),
+        (options.report, PAGE_SUFFIXES),
     )
 
 

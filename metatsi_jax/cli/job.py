@@ -16,7 +16,6 @@ from metatsi_jax.filling.weights import resolve
 from metatsi_jax.tables.reading import Layout, read_source
 from metatsi_jax.tables.writing import check_output
 
-PAGE_SUFFIXES = (".html", ".htm")
 _LAYOUTS = {"wide": "a column a sensor", "long": "a row a reading", "day_rows": "a row a day"}
 
 

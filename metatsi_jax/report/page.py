@@ -21,7 +21,7 @@ from metatsi_jax.analysis.backtest import Evaluation
 from metatsi_jax.filling.front_door import Estimate
 from metatsi_jax.report import plots
 from metatsi_jax.report.bins import Bins
-from metatsi_jax.tables.writing import PathLike, atomic_path, check_output
+from metatsi_jax.tables.writing import PAGE_SUFFIXES, PathLike, atomic_path, check_output
 
 MOST_POINTS = 2_000_000  # of all the sensors' series together; beyond that, steps are averaged
 _MOST_POINTS_A_SENSOR = 100_000
@@ -37,7 +37,7 @@ def write_report(
     notes: Iterable[str] = (),
 ) -> None:
     """Writes the page for the result of `estimate` and, if given, of `evaluate`. `notes` open its summary."""
-    path, filled = check_output(path, suffixes=(".html", ".htm")), plots.as_frames(filled)
+    path, filled = check_output(path, suffixes=PAGE_SUFFIXES), plots.as_frames(filled)
     lines = [*notes, *summary.fill_lines(filled.value, filled.imputed, filled.findings)]
     height = float(np.clip(1.2 + 0.15 * filled.value.shape[1], 2, 7))
     page = _template("page.html").substitute(

@@ -23,6 +23,7 @@ from metatsi_jax.tables.reading.source import Layout
 from metatsi_jax.tables.spreadsheet_text import protect
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
+PAGE_SUFFIXES = (".html", ".htm")
 SHEET_ROWS, SHEET_COLUMNS = 1_048_576, 16_384
 _CELLS_AT_ONCE = 8_000_000
 

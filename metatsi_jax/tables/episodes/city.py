@@ -29,9 +29,7 @@ class CityEpisodes:
     cities: Sequence[City]
     shapes: Mapping[Shape, float]  # how often each is drawn
     simulated_share: float = 0.0
-    emphasis: Mapping[str, float] = dataclasses.field(
-        default_factory=dict
-    )  # cities or gap patterns to favour
+    emphasis: Mapping[str, float] = dataclasses.field(default_factory=dict)  # on cities or gap patterns
     augment: bool = True
 
     def __call__(self, rng: np.random.Generator, size: int) -> Episodes:
