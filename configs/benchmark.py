@@ -11,19 +11,22 @@ from metatsi_jax.tables.gaps import SCENARIOS
 def get_config(size: str = "") -> ConfigDict:
     config = ConfigDict(
         {
-            "parts": ("accuracy", "speed"),
+            "parts": ("accuracy", "speed", "scale"),
             "data": "",  # a folder of wide Parquet files; without one, simulated cities
             "model": "city",
             "scenarios": SCENARIOS,
             "most_sensors": 200,
             "most_steps": 2016,
-            "tables": ((30, 28, 24), (400, 56, 96)),  # sensors, days and slots a day of each timed table
+            # Sensors, days and slots a day: a small table, a typical one, and that tenfold each way.
+            "tables": ((30, 28, 24), (140, 14, 96), (1400, 14, 96), (140, 140, 96)),
+            "largest": (2000, 90, 288),
             "runs": 2,
             "store": "",  # for the timed files; the default is in the workdir
         }
     )
     if size == "smoke":
-        config.update(scenarios=("outage",), most_sensors=8, most_steps=336, tables=((8, 14, 24),), runs=1)
+        config.update(scenarios=("outage",), most_sensors=8, most_steps=336, runs=1)
+        config.update(tables=((8, 14, 24),), largest=(8, 14, 24))
     elif size:
         raise ValueError(f"unknown size {size!r}; the only one is smoke")
     return config

@@ -16,6 +16,7 @@ def test_the_benchmark_scores_and_times_every_interface(tmp_path):
     results, seconds = pd.read_csv(tmp_path / "results.csv"), pd.read_csv(tmp_path / "speed.csv", index_col=0)
     assert results.ratio.median() < 1 and 0.8 < results.coverage.mean() < 0.97
     assert seconds.notna().all(axis=None) and "metatsi impute, Parquet to Parquet" in seconds.index
+    assert 0.05 < pd.read_csv(tmp_path / "scale.csv").peak_gigabytes.item() < 4
 
 
 def test_pretraining_exports_calibrated_weights(tmp_path, capsys):

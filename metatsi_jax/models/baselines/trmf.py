@@ -59,6 +59,5 @@ def _best_factors(
         return (loadings.T @ (table.observed * (loadings @ factors)) + roughness).ravel()
 
     operator = LinearOperator((start.size, start.size), normal, dtype=np.float32)
-    return cg(operator, (loadings.T @ table.values).ravel(), start.ravel(), maxiter=12)[0].reshape(
-        start.shape
-    )
+    solution, _ = cg(operator, (loadings.T @ table.values).ravel(), start.ravel(), maxiter=12)
+    return solution.reshape(start.shape)

@@ -1,0 +1,90 @@
+"""The time of each interface on simulated counts with outages, and the command's peak memory."""
+
+import functools
+import subprocess
+import sys
+import time
+import timeit
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from ml_collections import ConfigDict
+
+import metatsi_jax
+from metatsi_jax.models.baselines.trmf import trmf
+from metatsi_jax.report import write_report
+from metatsi_jax.tables import gaps
+from metatsi_jax.tables.corpus import City
+from metatsi_jax.tables.simulation import simulate_city
+from metatsi_jax.tables.writing import write_table
+
+_IMPORTS = "import jax, flax.linen, orbax.checkpoint, pandas"
+# A small process starts the command, since a child's peak memory is never less than its parent's.
+_PEAK = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+
+
+def speed(config: ConfigDict, folder: Path) -> pd.DataFrame:
+    """Wall seconds for each task and table: the best of `runs`, after one run that compiles."""
+    columns = {
+        _name(*shape): {
+            name: min(timeit.repeat(task, number=1, repeat=config.runs + 1)[1:])
+            for name, task in _tasks(_table(*shape), folder).items()
+        }
+        for shape in config.tables
+    }
+    return pd.DataFrame(columns).rename_axis("task")
+
+
+def scale(config: ConfigDict, folder: Path) -> pd.DataFrame:
+    """One run of the command, from Parquet to Parquet, on the `largest` table."""
+    write_table(folder / "table.parquet", _table(*config.largest))
+    start = time.perf_counter()
+    peak = int(_run(sys.executable, "-c", _PEAK, *_command(folder))) * (
+        1 if sys.platform == "darwin" else 1024
+    )
+    row = {"seconds": time.perf_counter() - start, "peak_gigabytes": peak / 1e9}
+    return pd.DataFrame(row, pd.Index([_name(*config.largest)], name="table"))
+
+
+def _table(sensors: int, days: int, slots: int) -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    city = simulate_city(rng, sensors, days, slots)
+    return city.to_frame().mask(gaps.scenario(rng, city.values.shape, "outage", slots).T)
+
+
+def _name(sensors: int, days: int, slots: int) -> str:
+    return f"{sensors:,} x {days * slots:,}"
+
+
+def _tasks(frame: pd.DataFrame, folder: Path) -> dict[str, Callable[[], object]]:
+    """Each file is written before it is read."""
+    csv, parquet, city = folder / "table.csv", folder / "table.parquet", City.from_frame("table", frame)
+    shown = functools.cache(lambda: (metatsi_jax.estimate(frame), metatsi_jax.evaluate(frame)))
+    return {
+        "impute": lambda: metatsi_jax.impute(frame),
+        "estimate": lambda: metatsi_jax.estimate(frame),
+        "impute, metatsi_1d": lambda: metatsi_jax.impute(frame, model="metatsi_1d"),
+        "evaluate": lambda: metatsi_jax.evaluate(frame),
+        "write the report": lambda: write_report(folder / "report.html", *shown()),
+        "write CSV": lambda: write_table(csv, frame),
+        "read CSV": lambda: metatsi_jax.read(csv),
+        "write Parquet": lambda: write_table(parquet, frame),
+        "read Parquet": lambda: metatsi_jax.read(parquet),
+        "metatsi impute, Parquet to Parquet": lambda: _run(*_command(folder)),
+        "for scale: one TRMF fit": lambda: trmf(city.values, city.weekday),
+        "for scale: importing the libraries": lambda: _run(sys.executable, "-c", _IMPORTS),
+    }
+
+
+def _command(folder: Path) -> list[str | Path]:
+    program = Path(sys.executable).with_name("metatsi")
+    return [program, "impute", folder / "table.parquet", f"--output={folder}/filled.parquet"]
+
+
+def _run(*words: str | Path) -> str:
+    return subprocess.run(words, check=True, capture_output=True, text=True).stdout
