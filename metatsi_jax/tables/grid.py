@@ -124,7 +124,7 @@ def refined(step: int, seconds: Float[np.ndarray, " rows"]) -> int:
 
 
 def _slots(step: int) -> int:
-    return int(np.clip(DAY // step, 1, 1440))
+    return min(max(DAY // step, 1), 1440)
 
 
 def _phase(seconds: Float[np.ndarray, " rows"], step: int) -> float:
