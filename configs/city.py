@@ -59,7 +59,7 @@ def get_config() -> ConfigDict:
             "episodes": {**episodes, "shapes": SMALL},
         },
         {
-            "schedule": {**schedule, "steps": 36_000, "learning_rate": 1.3e-3, "seed": 1},
-            "episodes": {**episodes, "shapes": ALL},
+            "schedule": {**schedule, "steps": 30_000, "learning_rate": 1.3e-3, "seed": 1},
+            "episodes": {**episodes, "shapes": ALL, "emphasis": {**EMPHASIS, "sparse": 1.5, "long": 2.0}},
         },
     )
