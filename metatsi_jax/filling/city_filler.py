@@ -19,7 +19,7 @@ from metatsi_jax.models.city.tile import Tile
 from metatsi_jax.models.interface import Params
 from metatsi_jax.tables.tiles import padded_tile
 
-_BLOCK_CELLS = 16_384  # the per-cell network's activations for this many stay in cache
+_BLOCK_CELLS = 12_288  # the per-cell network's activations for this many stay in cache
 
 
 def fill_city(
@@ -60,7 +60,7 @@ def _run(
     tile, scaling = padded_tile(block, problem.active[steps], problem.city.weekday[job.days], job.shape)
     answers = program(
         *jax.device_put((params, tile), device), request.statistic == "median", request.level or 0.9
-    )
+    )[0]
     first = np.searchsorted(job.days, job.window.days[0]) * slots
     answers = np.asarray(answers)[:, job.targets, first : first + len(job.window.taper)]
     layers = answers[: request.layers] * scaling.scale[job.targets] + scaling.centre[job.targets]
@@ -74,11 +74,13 @@ def _program(model: CityModel, sensors: int, days: int, slots: int) -> Callable:
     most = max(_BLOCK_CELLS // (days * slots), 1)
     block = max(size for size in range(1, most + 1) if sensors % size == 0)
 
-    def predict(params: Params, tile: Tile, median: Array, level: Array) -> Float[Array, "4 n t"]:
+    def predict(
+        params: Params, tile: Tile, median: Array, level: Array
+    ) -> tuple[Float[Array, "4 n t"], tuple]:
         prediction = model.predict(params, tile, sensors // block)
         value = jnp.where(median, prediction.median, prediction.mean)
-        return jnp.stack(
-            [value, *model.interval(prediction, level), prediction.below[1] + prediction.above[1]]
-        )
+        width = prediction.below[1] + prediction.above[1]
+        # As outputs, these stay out of XLA's scratch block, which is too large for malloc to reuse.
+        return jnp.stack([value, *model.interval(prediction, level), width]), prediction.workspace
 
     return jax.jit(predict)

@@ -37,6 +37,7 @@ class Prediction(NamedTuple):
     below: Float[Array, "levels n t"]  # distances from the median to each interval's ends
     above: Float[Array, "levels n t"]
     drafts: Float[Array, "steps n t"]  # the median after each step
+    workspace: tuple[Array, ...] = ()  # the large arrays that these were cut from
 
 
 class CityNetwork(nn.Module):
@@ -65,7 +66,7 @@ class CityNetwork(nn.Module):
             self, lambda network, _, each: network.distribution(*each), blank, inputs, blocks
         )
         below, above = jnp.split(outline[1:], 2)
-        return Prediction(state[0], outline[0], below, above, drafts)
+        return Prediction(state[0], outline[0], below, above, drafts, (state, outline))
 
     def distribution(
         self, state: State, floor: Float[Array, "n 1"], quantum: Float[Array, "n 1"]
