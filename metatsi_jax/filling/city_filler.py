@@ -9,10 +9,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
-from threadpoolctl import ThreadpoolController
 
 from metatsi_jax.filling.city_plan import Job, plan
 from metatsi_jax.filling.problem import Part, Problem, Request
+from metatsi_jax.filling.threads import one_blas_thread
 from metatsi_jax.filling.tiling import Blend
 from metatsi_jax.models.city.model import CityModel
 from metatsi_jax.models.city.tile import Tile
@@ -28,8 +28,8 @@ def fill_city(
     """Yields each group of sensors as it is finished. `advance` hears of every sensor's worth of work."""
     plans = [(group, plan(problem, group)) for group in problem.groups()]
     jobs = [job for _, group_jobs in plans for job in group_jobs]
-    # Two tiles at a time keep a device busy between its small operations. BLAS's threads only compete.
-    with ThreadPoolExecutor(2 * jax.local_device_count()) as pool, _blas().limit(limits=1):
+    # Two tiles at a time keep a device busy between its small operations.
+    with ThreadPoolExecutor(2 * jax.local_device_count()) as pool, one_blas_thread():
         try:
             run = functools.partial(_run, params, problem, request)
             programs = [_program(model, *job.shape, problem.grid.slots) for job in jobs]
@@ -46,9 +46,6 @@ def fill_city(
                 yield Part(sensors, np.divide(blend.totals, blend.weights, out=blend.totals))
         finally:
             pool.shutdown(cancel_futures=True)
-
-
-_blas = functools.cache(ThreadpoolController)
 
 
 def _run(

@@ -8,6 +8,8 @@ import numpy as np
 import scipy.linalg
 from jaxtyping import Float, Int
 
+from metatsi_jax.filling.threads import one_blas_thread
+
 MOST_SENSORS = 224
 _HALO = 16
 _SKETCH_STEPS = 512
@@ -95,13 +97,13 @@ def groups(outlines: Float[np.ndarray, "2 n bins"], most: int = MOST_SENSORS) ->
     sensors = np.flatnonzero(outlines[1].any(1))
     if len(sensors) <= most:
         return [Group(sensors, sensors[:0])] if len(sensors) else []
-    sketch = _sketch(*outlines[:, sensors])
-    halo = min(_HALO, most // 4)
-    result = []
-    for members in _bisect(sketch, np.arange(len(sensors)), math.ceil(len(sensors) / (most - halo))):
-        closeness = (sketch @ sketch[members].T).max(1)
-        closeness[members] = -np.inf
-        result.append(Group(sensors[members], sensors[np.argsort(-closeness)[:halo]]))
+    halo, result = min(_HALO, most // 4), []
+    with one_blas_thread():
+        sketch = _sketch(*outlines[:, sensors])
+        for members in _bisect(sketch, np.arange(len(sensors)), math.ceil(len(sensors) / (most - halo))):
+            closeness = (sketch @ sketch[members].T).max(1)
+            closeness[members] = -np.inf
+            result.append(Group(sensors[members], sensors[np.argsort(-closeness)[:halo]]))
     return result
 
 
