@@ -69,6 +69,11 @@ def test_a_city_model_of_format_1_predicts_what_version_0_1_did(blocks):
     np.testing.assert_allclose(prediction.above[2, :, 30], [0.3134, 0.3558, 0.3074, 0.3206], atol=2e-4)
 
 
+def test_the_fewest_hidden_channels_that_format_1_allowed_keep_their_shapes():
+    params = jax.eval_shape(CityModel(hidden=13, lean=False).init, jax.random.key(0))
+    assert params["steps"]["inner_kernel"].shape[1] == 84
+
+
 @pytest.mark.parametrize("name", BUNDLED)
 def test_bundled_weights_load_and_are_small(name):
     assert checkpoints.load(BUNDLED_FOLDER / name).model.name == name

@@ -15,7 +15,7 @@ from metatsi_jax.models.city.tile import Cells, Tile
 # The first hidden channels set each cell's noise scale, its reading's weight and the trust in it.
 _CONTROLS = 3
 _MESSAGES = 11
-FEWEST_HIDDEN = _CONTROLS + _MESSAGES
+FEWEST_HIDDEN = _CONTROLS + _MESSAGES - 1  # the last message is optional
 
 # The fill, then the hidden channels. As one array, XLA updates it in place.
 State = Float[Array, "1+c n t"]
@@ -58,7 +58,7 @@ class Belief(NamedTuple):
 
     @classmethod
     def of(cls, state: State, sensors: Sensors) -> "Belief":
-        fill, noise, weight, trust, *messages = jnp.unstack(state[: 1 + FEWEST_HIDDEN])
+        fill, noise, weight, trust, *messages = jnp.unstack(state[: 1 + _CONTROLS + _MESSAGES])
         noise, miss = noise_scale(noise), sensors.observed * (sensors.values - fill)
         return cls(
             fill=fill,
