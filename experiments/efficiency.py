@@ -12,9 +12,9 @@ from experiments.harness.methods import Learned, digest, in_units_of
 from experiments.harness.runner import Row, Study, clock, launch
 from experiments.harness.tasks import Task, cast
 from metatsi_jax.models.baselines.networks import minimise
-from metatsi_jax.models.interface import Episodes
-from metatsi_jax.models.readings import Readings
 from metatsi_jax.tables.corpus import City
+from metatsi_jax.tables.episodes import Episodes
+from metatsi_jax.tables.readings import Readings
 from metatsi_jax.tables.tiles import stack
 
 
@@ -58,7 +58,10 @@ def _fitter(metatsi: Learned, steps: int, rate: float) -> Callable[[City], np.nd
     def fit(readings: Readings) -> jax.Array:
         series = Episodes(readings._replace(queries=readings.times), readings.values, readings.observed)
         params = minimise(
-            lambda params: model.loss(params, series), model.init(jax.random.key(0)), rate, steps
+            lambda params: optax.tree.sum(model.loss(params, series, jax.random.key(0))),
+            model.init(jax.random.key(0)),
+            rate,
+            steps,
         )
         return model.fill(params, readings)
 

@@ -16,7 +16,7 @@ from experiments.harness.display import markdown, panels
 from experiments.harness.methods import Learned, in_batches
 from experiments.harness.runner import Study, launch
 from experiments.harness.tasks import Task, cast
-from metatsi_jax.models.interface import Params
+from metatsi_jax.training.trainable import Params
 
 _SHARES = np.linspace(0, 1, 5)
 

@@ -1,33 +1,17 @@
 """Trains weights to bundle. The result is WORKDIR/export, which `model=` accepts."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from absl import app, flags, logging
 from ml_collections import ConfigDict, config_flags
 
 from metatsi_jax.models import registry
-from metatsi_jax.models.city.model import CityModel
-from metatsi_jax.models.interface import Episodes, Model
-from metatsi_jax.tables.corpus import City, load_corpus
-from metatsi_jax.tables.episodes.city import CityEpisodes
-from metatsi_jax.tables.episodes.series import SeriesEpisodes
+from metatsi_jax.tables.corpus import load_corpus
 from metatsi_jax.training import checkpoints
-from metatsi_jax.training.calibration import calibrated
 from metatsi_jax.training.hosts import join_hosts
 from metatsi_jax.training.outer_step import Schedule
 from metatsi_jax.training.trainer import train, validator
-
-
-def episodes_for(
-    model: Model, cities: list[City], **settings: Any
-) -> Callable[[np.random.Generator, int], Episodes]:
-    if isinstance(model, CityModel):
-        shapes = {tuple(row[:3]): row[3] for row in settings.pop("shapes")}
-        return CityEpisodes(cities, shapes, **settings)
-    return SeriesEpisodes(cities, model.clock_days, **settings)  # type: ignore[attr-defined]
 
 
 def pretrain(config: ConfigDict, workdir: Path) -> None:
@@ -40,7 +24,7 @@ def pretrain(config: ConfigDict, workdir: Path) -> None:
     training = [city for city in cities if city.name not in config.held_out]
     stages = config.stages.to_dict()
 
-    unseen = episodes_for(model, held_out, **stages["stage1"]["episodes"] | {"simulated_share": 0.0})
+    unseen = model.episodes(held_out, **stages["stage1"]["episodes"] | {"simulated_share": 0.0})
     rng = np.random.default_rng(0)
     batches = [
         unseen(rng, stages["stage1"]["schedule"]["batch_size"]) for _ in range(config.validation_batches)
@@ -50,16 +34,14 @@ def pretrain(config: ConfigDict, workdir: Path) -> None:
         params = train(
             model,
             Schedule(**stage["schedule"]),
-            episodes_for(model, training, **stage["episodes"]),
+            model.episodes(training, **stage["episodes"]),
             workdir / name,
             params=params,
             validate=validate,
             checkpoint_every=config.checkpoint_every,
             data={"cities": [city.name for city in training], **stage["episodes"]},
         )
-    if isinstance(model, CityModel):
-        model = calibrated(model, params, batches)
-    checkpoints.export(workdir / "export", model, params)
+    checkpoints.export(workdir / "export", model.calibrated(params, batches), params)
 
 
 def main(_: list[str]) -> None:

@@ -9,8 +9,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from metatsi_jax.filling import arguments
+from metatsi_jax.filling.api import impute
 from metatsi_jax.filling.arguments import Bounds, Duration, Holidays
-from metatsi_jax.filling.front_door import impute
 from metatsi_jax.filling.weights import ModelChoice
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-LAYERS = ("maths", "models", "training", "tables", "filling", "analysis", "report", "cli")
+LAYERS = ("maths", "tables", "training", "models", "filling", "evaluation", "aggregates", "report", "cli")
 PACKAGE = Path(__file__).parent.parent / "metatsi_jax"
 
 
@@ -22,6 +22,6 @@ def test_imports_point_only_down_the_layers(layer):
         "configs",
         *(f"metatsi_jax.{above}" for above in LAYERS[LAYERS.index(layer) + 1 :]),
     ]
-    if LAYERS.index(layer) < LAYERS.index("tables"):
+    if layer in ("maths", "training", "models"):
         barred += ["pandas", "ml_collections"]
     assert [name for name in imports(layer) if name.startswith(tuple(barred))] == []

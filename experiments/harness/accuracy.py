@@ -8,7 +8,7 @@ from ml_collections import ConfigDict
 
 import metatsi_jax
 from experiments.harness.tasks import generator
-from metatsi_jax.filling.front_door import LeftEmptyWarning
+from metatsi_jax.filling.api import LeftEmptyWarning
 from metatsi_jax.models.baselines.lcr import lcr
 from metatsi_jax.models.baselines.simple import daily_profile, linear_interpolation
 from metatsi_jax.models.baselines.trmf import trmf

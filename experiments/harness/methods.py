@@ -13,19 +13,21 @@ import numpy as np
 from jaxtyping import Float
 
 import metatsi_jax
-from metatsi_jax.filling import batches
 from metatsi_jax.filling.weights import Trained, resolve
+from metatsi_jax.models import batches
 from metatsi_jax.models.baselines.fitting import best_setting
 from metatsi_jax.models.baselines.simple import Table
-from metatsi_jax.models.interface import Episodes, Model, Params
+from metatsi_jax.models.city.episodes import CityEpisodes, Shape
+from metatsi_jax.models.interface import Model
 from metatsi_jax.models.metatsi.model import MetaTSI2D
-from metatsi_jax.models.readings import Readings
 from metatsi_jax.tables.corpus import City
-from metatsi_jax.tables.episodes.city import CityEpisodes, Shape
+from metatsi_jax.tables.episodes import Episodes
 from metatsi_jax.tables.instances import InstanceEpisodes, pack, standardised, step_times
+from metatsi_jax.tables.readings import Readings
 from metatsi_jax.tables.tiles import padded
 from metatsi_jax.training import checkpoints
 from metatsi_jax.training.outer_step import Schedule
+from metatsi_jax.training.trainable import Params
 from metatsi_jax.training.trainer import train
 
 Draw = Callable[[np.random.Generator, int], Episodes]

@@ -4,13 +4,12 @@ import importlib.resources
 
 from matplotlib.figure import Figure
 
-from metatsi_jax.analysis import summary
-from metatsi_jax.analysis.backtest import Evaluation, evaluate
 from metatsi_jax.cli import job
 from metatsi_jax.cli.evaluate import print_overall
 from metatsi_jax.cli.options import Options
-from metatsi_jax.filling.front_door import Estimate, estimate
-from metatsi_jax.report import plots
+from metatsi_jax.evaluation.backtest import Evaluation, evaluate
+from metatsi_jax.filling.api import Estimate, estimate
+from metatsi_jax.report import plots, summary
 from metatsi_jax.tables.writing import atomic_path
 
 SAMPLE = str(importlib.resources.files("metatsi_jax.sample") / "counts.csv")

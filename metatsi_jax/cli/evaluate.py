@@ -2,11 +2,11 @@
 
 import warnings
 
-from metatsi_jax.analysis import summary
-from metatsi_jax.analysis.backtest import Evaluation, evaluate
 from metatsi_jax.cli import job
 from metatsi_jax.cli.options import Options
-from metatsi_jax.filling.front_door import LeftEmptyWarning, estimate
+from metatsi_jax.evaluation.backtest import Evaluation, evaluate
+from metatsi_jax.filling.api import LeftEmptyWarning, estimate
+from metatsi_jax.report import summary
 from metatsi_jax.tables.spreadsheet_text import protect
 from metatsi_jax.tables.writing import PAGE_SUFFIXES, atomic_path
 

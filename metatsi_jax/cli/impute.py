@@ -4,13 +4,14 @@ import warnings
 
 import pandas as pd
 
-from metatsi_jax.analysis import preparing, summary
-from metatsi_jax.analysis.backtest import evaluate
-from metatsi_jax.analysis.totals import Totals, check_summable, summed
+from metatsi_jax.aggregates.sums import Totals, check_summable, summed
 from metatsi_jax.cli import job
 from metatsi_jax.cli.options import Options
-from metatsi_jax.filling.front_door import Estimate, LeftEmptyWarning, fill
-from metatsi_jax.filling.problem import Request
+from metatsi_jax.evaluation.backtest import evaluate
+from metatsi_jax.filling import preparing
+from metatsi_jax.filling.api import Estimate, LeftEmptyWarning, fill
+from metatsi_jax.models.interface import Request
+from metatsi_jax.report import summary
 from metatsi_jax.tables.reading import Layout
 from metatsi_jax.tables.writing import PAGE_SUFFIXES, TABLE_SUFFIXES, check_fits, write_table
 
@@ -32,7 +33,9 @@ def run(options: Options) -> None:
         evaluation = evaluate(frame, options.level, statistic=options.statistic, **keywords)
     level = options.level if options.interval or options.totals or options.report else None
     with warnings.catch_warnings(action="ignore", category=LeftEmptyWarning):  # the summary says it
-        (value, *ends), imputed, findings = fill(frame, Request(options.statistic, level), at=at, **keywords)
+        (value, *ends), imputed, findings = fill(
+            frame, Request.of(options.statistic, level), at=at, **keywords
+        )
     lines = summary.fill_lines(value, imputed, findings)
     if findings.stuck_sensors:
         lines.append("Pass --drop_stuck to fill their frozen runs.")

@@ -7,12 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from metatsi_jax.analysis import preparing
-from metatsi_jax.analysis.summary import counted
 from metatsi_jax.cli.options import Options
-from metatsi_jax.filling import arguments
-from metatsi_jax.filling.problem import Request
+from metatsi_jax.filling import arguments, preparing
 from metatsi_jax.filling.weights import resolve
+from metatsi_jax.models.interface import Request
+from metatsi_jax.report.summary import counted
 from metatsi_jax.tables.reading import Layout, read_source
 from metatsi_jax.tables.writing import check_output
 
@@ -44,7 +43,7 @@ def load(files: Sequence[str], hints: dict[str, Any], drop_stuck: bool = False) 
 
 def keywords(options: Options) -> dict[str, Any]:
     """The keywords that `impute` and `evaluate` share, checked before any file is read."""
-    Request(options.statistic, options.level).check()
+    Request.of(options.statistic, options.level)
     arguments.gap_seconds(options.max_gap)
     return {
         "model": resolve(options.model),

@@ -2,10 +2,10 @@
 
 import shlex
 
-from metatsi_jax.analysis import summary
-from metatsi_jax.analysis.fine_tuning import fine_tune
 from metatsi_jax.cli import job
 from metatsi_jax.cli.options import Options
+from metatsi_jax.fine_tuning import fine_tune
+from metatsi_jax.report import summary
 
 _TOO_CLOSE_TO_CALL = 0.02
 

@@ -15,11 +15,13 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from metatsi_jax.filling import arguments, tiling
+from metatsi_jax.filling import arguments
+from metatsi_jax.filling.api import LeftEmptyWarning, fill
 from metatsi_jax.filling.arguments import Bounds, Duration, Holidays
-from metatsi_jax.filling.front_door import LeftEmptyWarning, fill
-from metatsi_jax.filling.problem import Problem, Request, Survey
+from metatsi_jax.filling.gridded import ArchiveContext, GriddedTable
 from metatsi_jax.filling.weights import ModelChoice, resolve
+from metatsi_jax.models.interface import Request
+from metatsi_jax.tables import tiling
 from metatsi_jax.tables.grid import cadence, cadence_sample, clock_seconds
 
 
@@ -69,8 +71,7 @@ def impute_archive(
     archive, output = _Archive.open(Path(source).resolve()), Path(output).resolve()
     if output.exists():
         raise ValueError(f"{output} already exists; choose a new folder")
-    sensors, request = archive.sensors, Request(statistic)
-    request.check()
+    sensors, request = archive.sensors, Request.of(statistic)
     limits = dict(zip(sensors, map(tuple, arguments.limits(bounds, sensors).T), strict=True))
     options = {"model": resolve(model), "max_gap": max_gap, "holidays": holidays}
 
@@ -90,11 +91,13 @@ def impute_archive(
         whole.mkdir()
         for number, group in enumerate(tiling.groups(np.concatenate(outlines, 1))):
             names, places = sensors[np.concatenate(group)], np.arange(sum(map(len, group)))
-            survey = Survey(step, np.any(recorded, 0), tiling.Group(*np.split(places, [len(group.members)])))
+            archive_context = ArchiveContext(
+                step, np.any(recorded, 0), tiling.Group(*np.split(places, [len(group.members)]))
+            )
             settings = {
                 **options,
                 "request": request,
-                "survey": survey,
+                "archive_context": archive_context,
                 "bounds": {name: limits[name] for name in names},
             }
             task = functools.partial(_fill_group, archive, names, settings)
@@ -110,8 +113,8 @@ def _joined(parts: list[pd.DataFrame], sensors: pd.Index) -> pd.DataFrame:
 def _look(archive: _Archive, sensors: pd.Index, step: int) -> tuple[np.ndarray, np.ndarray]:
     """When these sensors record, and their outlines for grouping."""
     frame = _joined(archive.read(sensors), sensors)
-    problem = Problem.of(frame.index, arguments.readings(frame), survey=Survey(step))
-    return problem.recorded, tiling.outline(problem.city.values)
+    gridded = GriddedTable.of(frame.index, arguments.readings(frame), archive_context=ArchiveContext(step))
+    return gridded.recorded, tiling.outline(gridded.city.values)
 
 
 def _fill_group(archive: _Archive, sensors: pd.Index, settings: dict[str, Any], folder: Path) -> Path:
@@ -119,7 +122,7 @@ def _fill_group(archive: _Archive, sensors: pd.Index, settings: dict[str, Any], 
     parts = archive.read(sensors)
     with warnings.catch_warnings(action="ignore", category=LeftEmptyWarning):
         (filled,), _, _ = fill(_joined(parts, sensors), **settings)
-    members = filled.iloc[:, settings["survey"].group.members]
+    members = filled.iloc[:, settings["archive_context"].group.members]
     folder.mkdir(exist_ok=True)
     ends = np.cumsum([len(part) for part in parts])
     for path, part, end in zip(archive.columns, parts, ends, strict=True):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float, Int
 
-from metatsi_jax.filling.problem import Problem
+from metatsi_jax.filling.gridded import GriddedTable
 
 Layers = Float[np.ndarray, "layers k rows"]
 
@@ -28,19 +28,19 @@ def readings_at(
 
 
 def sample(
-    problem: Problem,
+    gridded: GriddedTable,
     sensors: Int[np.ndarray, " k"],
     answers: Float[np.ndarray, "layers k t"],
     seconds: np.ndarray,
 ) -> Layers:
     """The answers at these clock times: a straight line between grid steps, through their readings."""
-    readings = problem.city.values[sensors]
-    answers[0][:, ~problem.recorded] = _within_reach(answers[0][:, ~problem.recorded], readings)
+    readings = gridded.city.values[sensors]
+    answers[0][:, ~gridded.recorded] = _within_reach(answers[0][:, ~gridded.recorded], readings)
     np.copyto(answers[0], readings, where=~np.isnan(readings))
-    places = problem.grid.positions(seconds)
-    nearest = problem.grid.cells(seconds)
+    places = gridded.grid.positions(seconds)
+    nearest = gridded.grid.cells(seconds)
     other = nearest + np.sign(places - nearest).astype(int)
-    share = np.abs(places - nearest) * problem.active[other]
+    share = np.abs(places - nearest) * gridded.active[other]
     result = answers[..., nearest]
     return result + share * (answers[..., other] - result) if share.any() else result
 

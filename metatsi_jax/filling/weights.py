@@ -5,9 +5,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from metatsi_jax.filling.table_fit import UNFITTED_2D
-from metatsi_jax.models.interface import Model, Params
-from metatsi_jax.training import checkpoints
+from metatsi_jax.models import registry
+from metatsi_jax.models.interface import Model
+from metatsi_jax.models.metatsi.model import UNFITTED_2D
+from metatsi_jax.training.trainable import Params
 
 BUNDLED_FOLDER = Path(__file__).parent.parent / "weights"
 BUNDLED = ("city", "metatsi_1d")
@@ -43,5 +44,4 @@ def _bundled(name: str) -> Trained:
 
 
 def _load(folder: Path) -> Trained:
-    checkpoint = checkpoints.load(folder)
-    return Trained(checkpoint.model, checkpoint.params)
+    return Trained(*registry.load(folder))

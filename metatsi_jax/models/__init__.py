@@ -1,1 +1,5 @@
 """Learned models and baselines. They take arrays and know nothing of pandas or files."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,5 @@
-"""The report page, and its plots for use from Python."""
+"""Results for people: summaries in words, the report page and plots."""
 
-from metatsi_jax.report.page import write_report
-from metatsi_jax.report.plots import plot_distributions, plot_errors, plot_gaps, plot_hidden, plot_series
+import lazy_loader
 
-__all__ = ["plot_distributions", "plot_errors", "plot_gaps", "plot_hidden", "plot_series", "write_report"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float, Shaped
 
-from metatsi_jax.analysis.preparing import sensor_blocks
+from metatsi_jax.filling.preparing import sensor_blocks
 
 
 class Bins:

@@ -16,10 +16,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from metatsi_jax.analysis import summary
-from metatsi_jax.analysis.backtest import Evaluation
-from metatsi_jax.filling.front_door import Estimate
-from metatsi_jax.report import plots
+from metatsi_jax.evaluation.backtest import Evaluation
+from metatsi_jax.filling.api import Estimate
+from metatsi_jax.report import plots, summary
 from metatsi_jax.report.bins import Bins
 from metatsi_jax.tables.writing import PAGE_SUFFIXES, PathLike, atomic_path, check_output
 

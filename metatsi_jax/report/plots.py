@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
-from metatsi_jax.analysis.backtest import Evaluation
-from metatsi_jax.analysis.summary import METHOD_NAMES, label
-from metatsi_jax.filling.front_door import Estimate
+from metatsi_jax.evaluation.backtest import Evaluation
+from metatsi_jax.filling.api import Estimate
 from metatsi_jax.report.bins import Bins
+from metatsi_jax.report.summary import METHOD_NAMES, label
 
 READING, FILL, QUIET, EMPTY = "#1f4e79", "#d95f02", "#e3e9f0", "#555555"
 _METHOD_COLOURS = {"model": FILL, "linear": "#999999", "daily_profile": "#7fa6c9"}

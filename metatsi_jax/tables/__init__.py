@@ -1,1 +1,5 @@
 """Files to frames, frames to arrays and back, gap patterns and corpora."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

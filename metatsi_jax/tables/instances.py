@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Float
 
-from metatsi_jax.models.interface import Episodes
-from metatsi_jax.models.readings import Readings
 from metatsi_jax.tables.corpus import City
+from metatsi_jax.tables.episodes import Episodes
+from metatsi_jax.tables.readings import Readings
 from metatsi_jax.tables.tiles import padded, stack
 
 

@@ -11,10 +11,9 @@ import orbax.checkpoint as ocp
 from etils import epath
 from jax.experimental import multihost_utils
 
-from metatsi_jax.models import registry
-from metatsi_jax.models.interface import Model, Params
+from metatsi_jax.training.trainable import Params, Trainable, describe
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class CheckpointError(ValueError):
@@ -27,10 +26,7 @@ class Checkpoint(NamedTuple):
     step: int = 0
     training: dict[str, Any] | None = None  # the run's settings
     optimiser: list[np.ndarray] | None = None  # the leaves of its state; absent from exported weights
-
-    @property
-    def model(self) -> Model:
-        return registry.build(self.description)
+    version: int = FORMAT_VERSION  # of the format that it was saved in
 
 
 def save(folder: str | Path, checkpoint: Checkpoint) -> None:
@@ -54,13 +50,13 @@ def save(folder: str | Path, checkpoint: Checkpoint) -> None:
             raise CheckpointError(f"{folder} already holds step {manager.latest_step()}; choose a new folder")
 
 
-def export(folder: str | Path, model: Model, params: Params) -> None:
+def export(folder: str | Path, model: Trainable, params: Params) -> None:
     """Replaces the folder's checkpoints with these weights alone, fit to hand to others."""
     leader = jax.process_index() == 0
     if leader:
         shutil.rmtree(_steps_folder(folder), ignore_errors=True)
     multihost_utils.sync_global_devices("export")
-    save(folder, Checkpoint(registry.describe(model), params))
+    save(folder, Checkpoint(describe(model), params))
     if leader:
         for marker in _steps_folder(folder).rglob("commit_success.txt"):  # these name the local path
             marker.unlink()
@@ -94,13 +90,9 @@ def load(folder: str | Path) -> Checkpoint:
         raise CheckpointError(f"the checkpoint {path} has format {version}; upgrade metatsi_jax to read it")
     if not whole:
         raise CheckpointError(damaged)
-    description = _migrated(about["model"], version)
-    return Checkpoint(description, arrays["params"], step, about["training"], arrays.get("optimiser"))
-
-
-def _migrated(description: dict[str, Any], version: int) -> dict[str, Any]:
-    """No city model of format 1 is lean."""
-    return description | {"lean": False} if version == 1 and description["name"] == "city" else description
+    return Checkpoint(
+        about["model"], arrays["params"], step, about["training"], arrays.get("optimiser"), version
+    )
 
 
 def _steps_folder(folder: str | Path) -> Path:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import chex
 import jax
 import optax
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, PRNGKeyArray
 
-from metatsi_jax.models.interface import Episodes, Model, Params
+from metatsi_jax.tables.episodes import Episodes
+from metatsi_jax.training.trainable import LossTerms, Params, Trainable
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +33,7 @@ class TrainState(NamedTuple):
 
 class StepInfo(NamedTuple):
     loss: Float[Array, ""]
+    terms: LossTerms
     gradient_norm: Float[Array, ""]
 
 
@@ -62,32 +64,38 @@ def _kernel_axes(params: Params) -> Params:
 
 
 def build_outer_step(
-    model: Model, optimiser: optax.GradientTransformation, devices: Sequence[jax.Device] | None = None
-) -> Callable[[TrainState, Episodes], tuple[TrainState, StepInfo]]:
+    model: Trainable, optimiser: optax.GradientTransformation, devices: Sequence[jax.Device] | None = None
+) -> Callable[[TrainState, Episodes, PRNGKeyArray], tuple[TrainState, StepInfo]]:
     """A step on a whole batch. One host uses as many of its devices as divide the batch evenly.
 
     Several hosts each pass the same batch, and use all their devices on their own share of it.
     """
     available, hosts = list(devices or jax.local_devices()), jax.process_count()
 
-    def device_step(state: TrainState, episodes: Episodes) -> tuple[TrainState, StepInfo]:
-        loss, gradients = jax.lax.pmean(jax.value_and_grad(model.loss)(state.params, episodes), "devices")
+    def device_step(state: TrainState, episodes: Episodes, key: PRNGKeyArray) -> tuple[TrainState, StepInfo]:
+        def total(params: Params) -> tuple[Array | int, LossTerms]:
+            terms = model.loss(params, episodes, jax.random.fold_in(key, jax.lax.axis_index("devices")))
+            return sum(terms.values()), terms
+
+        (loss, terms), gradients = jax.lax.pmean(
+            jax.value_and_grad(total, has_aux=True)(state.params), "devices"
+        )
         updates, optimiser_state = optimiser.update(gradients, state.optimiser, state.params)
         params = optax.apply_updates(state.params, updates)
-        return TrainState(params, optimiser_state), StepInfo(loss, optax.tree.norm(gradients))
+        return TrainState(params, optimiser_state), StepInfo(loss, terms, optax.tree.norm(gradients))
 
     @functools.cache
     def pmapped(count: int) -> Callable:
         chosen = available[:count] if hosts == 1 else None
-        return jax.pmap(device_step, "devices", in_axes=(None, 0), out_axes=None, devices=chosen)
+        return jax.pmap(device_step, "devices", in_axes=(None, 0, None), out_axes=None, devices=chosen)
 
-    def outer_step(state: TrainState, episodes: Episodes) -> tuple[TrainState, StepInfo]:
+    def outer_step(state: TrainState, episodes: Episodes, key: PRNGKeyArray) -> tuple[TrainState, StepInfo]:
         chex.assert_equal_shape_prefix(jax.tree.leaves(episodes), 1)
         size = len(jax.tree.leaves(episodes)[0])
         if hosts > 1 and size % jax.device_count():
             raise ValueError(f"a batch of {size} does not divide among {jax.device_count()} devices")
         count = max(count for count in range(1, len(available) + 1) if size // hosts % count == 0)
         shares = jax.tree.map(lambda part: part.reshape(hosts, count, -1, *part.shape[1:]), episodes)
-        return pmapped(count)(state, jax.tree.map(lambda part: part[jax.process_index()], shares))
+        return pmapped(count)(state, jax.tree.map(lambda part: part[jax.process_index()], shares), key)
 
     return outer_step

@@ -10,10 +10,10 @@ import jax
 import numpy as np
 from tqdm.auto import tqdm
 
-from metatsi_jax.models import registry
-from metatsi_jax.models.interface import Episodes, Model, Params
+from metatsi_jax.tables.episodes import Episodes
 from metatsi_jax.training import checkpoints
 from metatsi_jax.training.outer_step import Schedule, TrainState, build_outer_step, make_optimiser
+from metatsi_jax.training.trainable import Params, Trainable, describe
 
 
 class DivergedError(ValueError):
@@ -21,7 +21,7 @@ class DivergedError(ValueError):
 
 
 def train(
-    model: Model,
+    model: Trainable,
     schedule: Schedule,
     draw: Callable[[np.random.Generator, int], Episodes],
     workdir: str | Path | None = None,
@@ -40,7 +40,7 @@ def train(
     """
     optimiser = make_optimiser(schedule)
     outer_step = build_outer_step(model, optimiser)
-    description = _as_json(registry.describe(model))
+    description = _as_json(describe(model))
     settings = _as_json({**dataclasses.asdict(schedule), "data": data})
     if params is None:
         params = jax.jit(model.init)(jax.random.key(schedule.seed))
@@ -56,8 +56,8 @@ def train(
         )
     ):
         episodes = draw(np.random.default_rng([schedule.seed, step]), schedule.batch_size)
-        state, info = outer_step(state, episodes)
-        if not np.isfinite(jax.device_get(info)).all():
+        state, info = outer_step(state, episodes, jax.random.fold_in(jax.random.key(schedule.seed), step))
+        if not np.isfinite(jax.tree.leaves(jax.device_get(info))).all():
             saved = None if workdir is None else checkpoints.latest_step(workdir)
             kept = "" if saved is None else f"; the checkpoint of step {saved} in {workdir} is kept"
             raise DivergedError(
@@ -78,7 +78,7 @@ def train(
     return jax.device_get(state.params)
 
 
-def validator(model: Model, batches: Sequence[Episodes]) -> Callable[[Params], float]:
+def validator(model: Trainable, batches: Sequence[Episodes]) -> Callable[[Params], float]:
     """The geometric mean, over fixed batches, of the fill's weighted absolute error."""
     fill = jax.jit(model.fill)
 

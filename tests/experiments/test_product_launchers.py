@@ -7,8 +7,8 @@ from experiments import benchmark
 from experiments.harness.runner import Study
 from experiments.pretrain import pretrain
 from metatsi_jax.filling.weights import BUNDLED_FOLDER
-from metatsi_jax.models.registry import build, describe
-from metatsi_jax.training import checkpoints
+from metatsi_jax.models.registry import build, load
+from metatsi_jax.training.trainable import describe
 
 
 def test_the_benchmark_scores_and_times_every_interface(tmp_path):
@@ -27,14 +27,14 @@ def test_pretraining_exports_calibrated_weights(tmp_path, capsys):
         del config.stages[later]
     config.stages.stage1.schedule.steps, config.stages.stage1.episodes.shapes = 3, ((4, 3, 24, 1),)
     pretrain(config, tmp_path)
-    model = checkpoints.load(tmp_path / "export").model
+    model = load(tmp_path / "export")[0]
     assert model.steps == 2 and model.widening != (1.0,) * 5
     assert "simulated" in capsys.readouterr().out
 
 
 def test_the_committed_configs_describe_the_bundled_weights():
     for config in (city_config.get_config(), metatsi_1d_config.get_config()):
-        bundled = checkpoints.load(BUNDLED_FOLDER / config.model.name).model
+        bundled = load(BUNDLED_FOLDER / config.model.name)[0]
         assert describe(build(config.model.to_dict())) | {"widening": 0} == describe(bundled) | {
             "widening": 0
         }

@@ -3,13 +3,14 @@ import numpy as np
 import pytest
 
 from metatsi_jax.filling.weights import resolve
+from metatsi_jax.models.city.inputs import make_tile
 from metatsi_jax.models.city.model import LEVELS, CityModel, Prediction, episode_loss
 from metatsi_jax.models.city.opening import Opening
 from metatsi_jax.models.city.panel import GROUPS, SPARE
 from metatsi_jax.models.city.tile import Tile
-from metatsi_jax.models.interface import Episodes
+from metatsi_jax.tables.episodes import Episodes
 from metatsi_jax.tables.simulation import simulate_city
-from metatsi_jax.tables.tiles import make_tile, padded
+from metatsi_jax.tables.tiles import padded
 
 
 def tile_of(shape):
@@ -51,9 +52,11 @@ def test_intervals_pass_through_the_learned_levels_and_grow_between_them():
     gaps = np.arange(1.0, 6).reshape(5, 1, 1)
     prediction = Prediction(np.zeros((1, 1)), np.zeros((1, 1)), gaps, 2 * gaps, None)
     model = CityModel(widening=(1, 1, 1.1, 1, 1))
-    np.testing.assert_allclose(np.ravel(model.interval(prediction, 0.9)), [-3.3, 6.6], rtol=1e-5)
+    np.testing.assert_allclose(
+        np.ravel([model.quantile(prediction, end) for end in (0.05, 0.95)]), [-3.3, 6.6], rtol=1e-5
+    )
     assert (
-        np.diff([model.interval(prediction, level)[1].item() for level in np.linspace(0.5, 0.99, 9)]) > 0
+        np.diff([model.quantile(prediction, end).item() for end in np.linspace(0.001, 0.999, 19)]) > 0
     ).all()
 
 
@@ -65,10 +68,11 @@ def test_the_loss_is_flat_at_the_true_median_mean_and_quantiles():
 
     def loss(guess):
         mean, draft, below, above = guess
-        return episode_loss(
+        terms = episode_loss(
             Prediction(median, mean, below[:, None, None], above[:, None, None], draft + np.zeros((2, 1, 1))),
             episode,
         )
+        return sum(terms.values())
 
     slopes = jax.grad(loss)((targets.mean(), median, below, above))
     assert max(np.abs(slope).max() for slope in slopes) < 2e-3

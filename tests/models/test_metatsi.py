@@ -21,6 +21,13 @@ MODEL = MetaTSI1D(**TINY, delay=4, points=21, inner_steps=2)
 TIMES = np.linspace(0, 1, 21)
 
 
+def total_loss(model, params, episodes):
+    return sum(model.loss(params, episodes, jax.random.key(0)).values())
+
+
+jitted_loss = jax.jit(total_loss, static_argnums=0)
+
+
 @functools.cache
 def weights(model):
     rng = np.random.default_rng(0)
@@ -81,7 +88,7 @@ def test_the_loss_is_the_squared_error_of_the_whole_embedded_matrix():
     matrix = model.field.apply({"params": weights(MODEL)}, coordinates, jnp.zeros(4))[0][..., 0]
     series = (wave()[0] - wave().mean()) / wave().std()
     expected = np.nanmean((matrix - embed(np.pad(series, 3, constant_values=np.nan), 4)) ** 2)
-    assert jax.jit(model.loss)(weights(MODEL), batch(0)) == pytest.approx(expected, rel=1e-3)
+    assert jitted_loss(model, weights(MODEL), batch(0)) == pytest.approx(expected, rel=1e-3)
 
 
 def test_the_meta_gradient_matches_finite_differences_and_is_second_order():
@@ -91,7 +98,7 @@ def test_the_meta_gradient_matches_finite_differences_and_is_second_order():
         direction = np.random.default_rng(0).normal(size=params["core"].shape)
 
         def along(step, model=model):
-            return model.loss(params | {"core": params["core"] + step * direction}, episodes)
+            return total_loss(model, params | {"core": params["core"] + step * direction}, episodes)
 
         both = jax.jit(jax.value_and_grad(along))
         numerical = float(both(1e-6)[0] - both(-1e-6)[0]) / 2e-6
@@ -144,7 +151,7 @@ def test_the_variation_loss_counts_only_the_span_and_the_sensors_present():
 def test_each_variation_of_table_7_changes_the_loss(name):
     plain = dataclasses.replace(MODEL, inner_steps=0)
     models = plain, dataclasses.replace(plain, **VARIATIONS[name])
-    before, after = (float(jax.jit(model.loss)(weights(model), batch(0))) for model in models)
+    before, after = (float(jitted_loss(model, weights(model), batch(0))) for model in models)
     assert np.isfinite(after) and after != pytest.approx(before, rel=1e-4)
 
 

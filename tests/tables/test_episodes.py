@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from metatsi_jax.models.city.episodes import CityEpisodes
+from metatsi_jax.models.city.inputs import make_tile
 from metatsi_jax.tables.corpus import City, load_corpus
-from metatsi_jax.tables.episodes.city import CityEpisodes
 from metatsi_jax.tables.episodes.series import SeriesEpisodes
 from metatsi_jax.tables.instances import InstanceEpisodes, step_times
 from metatsi_jax.tables.simulation import KINDS, simulate_city
-from metatsi_jax.tables.tiles import make_tile
 
 CITY = simulate_city(np.random.default_rng(0), 12, 21, 96)
 

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from metatsi_jax.filling.weights import BUNDLED, BUNDLED_FOLDER
+from metatsi_jax.models import registry
+from metatsi_jax.models.city.inputs import make_tile
 from metatsi_jax.models.city.model import CityModel
-from metatsi_jax.tables.tiles import make_tile
 from metatsi_jax.training import checkpoints
 
 MODEL = CityModel(steps=2, without=("days",))
@@ -24,7 +25,7 @@ def folder(tmp_path):
 
 def test_a_checkpoint_carries_its_model_and_can_be_moved(folder, tmp_path_factory):
     saved = checkpoints.load(shutil.move(folder / "checkpoints", tmp_path_factory.mktemp("moved")) + "/..")
-    assert saved.model == MODEL
+    assert registry.build(saved.description) == MODEL
     chex.assert_trees_all_equal(saved.params, PARAMS)
 
 
@@ -58,13 +59,13 @@ def test_a_later_format_asks_for_an_upgrade(folder):
 
 @pytest.mark.parametrize("blocks", [1, 2])
 def test_a_city_model_of_format_1_predicts_what_version_0_1_did(blocks):
-    saved = checkpoints.load(Path(__file__).parent / "released" / "format1")
-    assert saved.model == CityModel(steps=2, width=8, hidden=14, lean=False)
+    model, params = registry.load(Path(__file__).parent / "released" / "format1")
+    assert model == CityModel(steps=2, width=8, hidden=14, lean=False)
     rates = 20 + 15 * np.sin(np.arange(72) / 3.8) * np.linspace(0.3, 1, 4)[:, None]
     counts = np.random.RandomState(0).poisson(rates).astype(float)
     counts[:, ::3] = counts[1, 20:50] = np.nan
     tile, _ = make_tile(counts, np.ones(72, bool), np.arange(4, 7))
-    prediction = jax.jit(saved.model.predict, static_argnums=2)(saved.params, tile, blocks)
+    prediction = jax.jit(model.predict, static_argnums=2)(params, tile, blocks)
     np.testing.assert_allclose(prediction.mean[:, 30], [0.2646, -0.3947, 0.4813, 0.124], atol=2e-4)
     np.testing.assert_allclose(prediction.above[2, :, 30], [0.3134, 0.3558, 0.3074, 0.3206], atol=2e-4)
 
@@ -76,5 +77,5 @@ def test_the_fewest_hidden_channels_that_format_1_allowed_keep_their_shapes():
 
 @pytest.mark.parametrize("name", BUNDLED)
 def test_bundled_weights_load_and_are_small(name):
-    assert checkpoints.load(BUNDLED_FOLDER / name).model.name == name
+    assert registry.load(BUNDLED_FOLDER / name)[0].name == name
     assert sum(path.stat().st_size for path in (BUNDLED_FOLDER / name).rglob("*")) < 5e6

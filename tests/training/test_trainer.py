@@ -10,6 +10,7 @@ import jax
 import numpy as np
 import pytest
 
+from metatsi_jax.models import registry
 from metatsi_jax.training import checkpoints
 from metatsi_jax.training.outer_step import Schedule, make_optimiser
 from metatsi_jax.training.trainer import DivergedError, train, validator
@@ -44,7 +45,10 @@ def test_four_devices_train_as_one_and_their_checkpoint_loads_on_one(tmp_path, u
     assert steps_run(launch(tmp_path, JAX_NUM_CPU_DEVICES="4")) == ["12"]
     saved = checkpoints.load(tmp_path)
     chex.assert_trees_all_close(saved.params, unbroken, atol=1e-4)
-    inputs, fill = episodes()(np.random.default_rng(1), 2).inputs, jax.jit(saved.model.fill)
+    inputs, fill = (
+        episodes()(np.random.default_rng(1), 2).inputs,
+        jax.jit(registry.build(saved.description).fill),
+    )
     np.testing.assert_allclose(fill(saved.params, inputs), fill(unbroken, inputs), rtol=1e-3, atol=1e-2)
 
 

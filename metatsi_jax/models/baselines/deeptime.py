@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from metatsi_jax.maths.linalg import gram, positive_inverse
 from metatsi_jax.models.baselines.networks import gaussian_features
 from metatsi_jax.models.baselines.series_model import Series, SeriesModel
-from metatsi_jax.models.interface import Params
+from metatsi_jax.training.trainable import Params
 
 _SCALES = (0.01, 0.1, 1.0, 5.0, 10.0, 20.0, 50.0, 100.0)
 

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from metatsi_jax.maths import fourier
 from metatsi_jax.models.baselines.networks import Perceptron
 from metatsi_jax.models.baselines.series_model import Series, SeriesModel, masked_mean
-from metatsi_jax.models.interface import Params
+from metatsi_jax.training.trainable import Params
 
 
 class _TimeAttention(nn.Module):

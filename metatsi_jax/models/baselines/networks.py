@@ -10,7 +10,7 @@ import optax
 from jaxtyping import Array, Float
 
 from metatsi_jax.maths import fourier
-from metatsi_jax.models.interface import Params
+from metatsi_jax.training.trainable import Params
 
 SINE_FACTOR = 30.0
 

@@ -10,8 +10,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from metatsi_jax.maths.normalisation import Moments, denormalise, masked_moments, normalise
-from metatsi_jax.models.interface import Episodes, Params
-from metatsi_jax.models.readings import Readings
+from metatsi_jax.tables.episodes import Episodes
+from metatsi_jax.tables.readings import Readings
+from metatsi_jax.training.trainable import LossTerms, Params
 
 
 class Series(NamedTuple):
@@ -61,12 +62,12 @@ class SeriesModel(abc.ABC):
 
         return self.over_batch(fill_one, inputs)
 
-    def loss(self, params: Params, episodes: Episodes) -> Float[Array, ""]:
+    def loss(self, params: Params, episodes: Episodes, key: PRNGKeyArray) -> LossTerms:
         def loss_of_one(readings: Readings, targets: Array, weights: Array) -> Array:
             series, moments = _normalised(readings)
             return self.series_loss(params, series, normalise(targets, moments)[:, 0], weights[:, 0])
 
-        return self.over_batch(loss_of_one, *episodes).mean()
+        return {"error": self.over_batch(loss_of_one, *episodes).mean()}
 
 
 def _normalised(readings: Readings) -> tuple[Series, Moments]:

@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from metatsi_jax.models.baselines import networks
 from metatsi_jax.models.baselines.series_model import Series, SeriesModel, masked_mean
-from metatsi_jax.models.interface import Params
+from metatsi_jax.training.trainable import Params
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,14 +2,18 @@
 
 import dataclasses
 import itertools
-from typing import ClassVar, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray
+from scipy.special import ndtri
 
+from metatsi_jax.models.city import calibration, inference
 from metatsi_jax.models.city.belief import FEWEST_HIDDEN, Sensors, State
 from metatsi_jax.models.city.blocks import update_in_blocks
 from metatsi_jax.models.city.channels import (
@@ -20,14 +24,16 @@ from metatsi_jax.models.city.channels import (
     soft_clip,
     stack_channels,
 )
+from metatsi_jax.models.city.episodes import CityEpisodes
 from metatsi_jax.models.city.opening import Opening
 from metatsi_jax.models.city.panel import GROUPS
 from metatsi_jax.models.city.step import Step
-from metatsi_jax.models.city.tile import Cells, Tile
-from metatsi_jax.models.interface import Episodes, Params
+from metatsi_jax.models.city.tile import LEVELS, Cells, Tile
+from metatsi_jax.models.interface import GroupResult, Progress, Request, Task
+from metatsi_jax.tables.corpus import City
+from metatsi_jax.tables.episodes import Episodes, Sampler
+from metatsi_jax.training.trainable import LossTerms, Params
 
-# The central intervals that are learned. Other levels are interpolated between them.
-LEVELS = (0.5, 0.8, 0.9, 0.96, 0.99)
 _NINETY = LEVELS.index(0.9)
 
 
@@ -114,23 +120,45 @@ class CityModel:
         """Every cell's distribution. `blocks` must divide the sensors, and changes only the speed."""
         return self.network.apply({"params": params}, tile, blocks)  # type: ignore[return-value]
 
-    def interval(self, prediction: Prediction, level: Float[Array, ""]) -> tuple[Cells, Cells]:
-        """The calibrated central interval, interpolated between the learned ones by normal score."""
-        scores = jax.scipy.special.ndtri((1 + jnp.append(jnp.array(LEVELS), level)) / 2)
-        place = jnp.interp(scores[-1], scores[:-1], jnp.arange(len(LEVELS)))
-        blend = jnp.maximum(1 - jnp.abs(jnp.arange(len(LEVELS)) - place), 0) * jnp.array(self.widening)
-        below, above = (jnp.tensordot(blend, side, 1) for side in (prediction.below, prediction.above))
-        return prediction.median - below, prediction.median + above
+    def quantile(self, prediction: Prediction, probability: float) -> Cells:
+        """A calibrated quantile, interpolated between the learned ones by normal score."""
+        scores, score = ndtri((1 + np.array([0, *LEVELS])) / 2), abs(ndtri(probability))
+        shares = np.array([np.interp(score, scores, row) for row in np.eye(len(scores))[1:]])
+        shares *= np.array(self.widening) * max(score / scores[-1], 1) * np.sign(probability - 0.5)
+        side = prediction.above if probability > 0.5 else prediction.below
+        return prediction.median + sum(
+            float(share) * each for share, each in zip(shares, side, strict=True) if share
+        )
 
     def fill(self, params: Params, inputs: Tile) -> Float[Array, "batch n t"]:
         # A loop, not vmap: batched factorisations can hang JAX 0.10 on a CPU.
         return jax.lax.map(lambda tile: self.predict(params, tile).mean, inputs)
 
-    def loss(self, params: Params, episodes: Episodes) -> Float[Array, ""]:
-        return jax.lax.map(lambda one: episode_loss(self.predict(params, one.inputs), one), episodes).mean()
+    def loss(self, params: Params, episodes: Episodes, key: PRNGKeyArray) -> LossTerms:
+        terms = jax.lax.map(lambda one: episode_loss(self.predict(params, one.inputs), one), episodes)
+        return jax.tree.map(jnp.mean, terms)
+
+    def impute(
+        self, params: Params | None, task: Task, request: Request, advance: Progress
+    ) -> Iterator[GroupResult]:
+        return inference.fill_city(self, params, task, request, advance)
+
+    def episodes(self, cities: Sequence[City], **settings: Any) -> Sampler:
+        """`shapes` has rows of sensors, days, slots a day and how often that shape is drawn."""
+        shapes = {tuple(row[:3]): row[3] for row in settings.pop("shapes")}
+        return CityEpisodes(cities, shapes, **settings)
+
+    def calibrated(self, params: Params, batches: Sequence[Episodes]) -> Self:
+        return calibration.calibrated(self, params, batches)  # type: ignore[return-value]
+
+    @classmethod
+    def migrated(
+        cls, settings: dict[str, Any], params: Params, version: int
+    ) -> tuple[dict[str, Any], Params]:
+        return settings | {"lean": False} if version == 1 else settings, params
 
 
-def episode_loss(prediction: Prediction, episode: Episodes) -> Float[Array, ""]:
+def episode_loss(prediction: Prediction, episode: Episodes) -> LossTerms:
     """Errors on the hidden readings, as logarithms so that easy and hard cities count alike."""
     targets, weights = jnp.asarray(episode.targets), jnp.asarray(episode.weights)
 
@@ -147,11 +175,10 @@ def episode_loss(prediction: Prediction, episode: Episodes) -> Float[Array, ""]:
     cap = jnp.maximum(width, 4 * episode.inputs.quantum[:, None])
     squared = cap * optax.huber_loss((prediction.mean - targets) / cap)
     excess = (weights * jnp.clip(prediction.mean - targets, -2 * cap, 2 * cap)).sum()
-    terms = {
+    return {
         "median": drafts[-1],
         "drafts": 0.1 * drafts[:-1].mean(),
         "intervals": 0.3 * log_mean(3 * pinball).mean(),
         "mean": 0.25 * log_mean(8 * squared),
         "total": 0.5 * (excess / (weights * (jnp.abs(miss) + 0.02)).sum()) ** 2,
     }
-    return jnp.stack(list(terms.values())).sum()

@@ -10,6 +10,9 @@ from jaxtyping import Array, Float, Int
 # The `floor` of a sensor that can read below zero, or whose zero is far below its readings.
 NO_FLOOR = -12.0
 
+# The central intervals that are learned. Other levels are interpolated between them.
+LEVELS = (0.5, 0.8, 0.9, 0.96, 0.99)
+
 Cells = Float[Array, "n t"]
 
 

@@ -1,8 +1,8 @@
 """MetaTSI-1D and MetaTSI-2D: Algorithm 1 for one instance, vmapped over a batch."""
 
 import dataclasses
-from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -11,10 +11,15 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from metatsi_jax.maths.embedding import delay_coordinates, unembed
 from metatsi_jax.maths.inner_loop import Code, inner_loop
 from metatsi_jax.maths.normalisation import Moments, denormalise, masked_moments, normalise
-from metatsi_jax.models.interface import Episodes, Params
+from metatsi_jax.models.interface import GroupResult, Progress, Request, Task
+from metatsi_jax.models.metatsi import inference
 from metatsi_jax.models.metatsi.field import Field
 from metatsi_jax.models.metatsi.settings import Settings
-from metatsi_jax.models.readings import Readings
+from metatsi_jax.tables.corpus import City
+from metatsi_jax.tables.episodes import Episodes, Sampler
+from metatsi_jax.tables.episodes.series import SeriesEpisodes
+from metatsi_jax.tables.readings import Readings
+from metatsi_jax.training.trainable import LossTerms, Params
 
 
 class Curve(NamedTuple):
@@ -49,6 +54,7 @@ class MetaTSI1D(Settings):
     """One code for each series."""
 
     name: ClassVar[str] = "metatsi_1d"
+    whole_tables: ClassVar[bool] = False
 
     @property
     def field(self) -> Field:
@@ -62,19 +68,37 @@ class MetaTSI1D(Settings):
         """Algorithm 1, lines 13-17."""
         return jax.vmap(lambda one: self.decode(params, self.adapt(params, one), one))(inputs)
 
-    def loss(self, params: Params, episodes: Episodes) -> Float[Array, ""]:
+    def loss(self, params: Params, episodes: Episodes, key: PRNGKeyArray) -> LossTerms:
         """Algorithm 1, line 9, with the variation loss."""
 
-        def instance_loss(episode: Episodes) -> Array:
+        def instance_loss(episode: Episodes) -> LossTerms:
             readings, (targets, weights) = episode.inputs, map(jnp.asarray, episode[1:])
             decoder = self._decoder(params, readings)
             code = self._adapted(decoder, readings)
             curve = decoder(code if self.meta_learning else jax.lax.stop_gradient(code))
             errors = curve.squared_errors(readings.queries, normalise(targets, self._moments(readings)))
             error = (weights * errors).sum() / jnp.maximum((weights > 0).sum(), 1)
-            return error + self.variation_weight * variation_loss(curve, readings.observed.max(0))
+            variation = variation_loss(curve, readings.observed.max(0))
+            return {"error": error, "variation": self.variation_weight * variation}
 
-        return jax.vmap(instance_loss)(episodes).mean()
+        return jax.tree.map(jnp.mean, jax.vmap(instance_loss)(episodes))
+
+    def impute(
+        self, params: Params | None, task: Task, request: Request, advance: Progress
+    ) -> Iterator[GroupResult]:
+        return inference.fill_metatsi(self, params, task, request, advance)
+
+    def episodes(self, cities: Sequence[City], **settings: Any) -> Sampler:
+        return SeriesEpisodes(cities, self.clock_days, **settings)
+
+    def calibrated(self, params: Params, batches: Sequence[Episodes]) -> Self:
+        return self
+
+    @classmethod
+    def migrated(
+        cls, settings: dict[str, Any], params: Params, version: int
+    ) -> tuple[dict[str, Any], Params]:
+        return settings, params
 
     def adapt(self, params: Params, readings: Readings) -> Code:
         """One instance's code, from its readings (Algorithm 1, lines 3-7)."""
@@ -149,9 +173,16 @@ class MetaTSI2D(MetaTSI1D):
     """A third axis for the sensor's position, and one code for the whole table."""
 
     name: ClassVar[str] = "metatsi_2d"
+    whole_tables: ClassVar[bool] = True
 
     sensor_rank: int = 16
 
     @property
     def field(self) -> Field:
         return Field(self, self.sensor_rank)
+
+
+# With one instance, a code could only repeat what the modulation's biases learn, so it takes no steps.
+UNFITTED_2D = MetaTSI2D(
+    inner_steps=0, embedded_loss=False, delay=8, rank=24, features=256, variation_weight=0.6
+)

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from metatsi_jax.models.interface import Episodes
 from metatsi_jax.tables import gaps
 from metatsi_jax.tables.corpus import City
-from metatsi_jax.tables.episodes import augmentation
+from metatsi_jax.tables.episodes import Episodes, augmentation
 from metatsi_jax.tables.instances import episode, step_times
 from metatsi_jax.tables.simulation import log_uniform, simulate_city
 from metatsi_jax.tables.tiles import stack

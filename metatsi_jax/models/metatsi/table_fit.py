@@ -1,24 +1,25 @@
 """Fits MetaTSI-2D to the one table that it is to fill."""
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import jax
 import numpy as np
 from jaxtyping import Float
 
-from metatsi_jax.models.interface import Episodes
-from metatsi_jax.models.metatsi.model import MetaTSI2D
 from metatsi_jax.tables.corpus import City
+from metatsi_jax.tables.episodes import Episodes
 from metatsi_jax.tables.instances import pack, step_times
 from metatsi_jax.tables.tiles import stack
 from metatsi_jax.training.outer_step import Schedule, TrainState, build_outer_step, make_optimiser
 
-# With one instance, a code could only repeat what the modulation's biases learn, so it takes no steps.
-UNFITTED_2D = MetaTSI2D(
-    inner_steps=0, embedded_loss=False, delay=8, rank=24, features=256, variation_weight=0.6
-)
+if TYPE_CHECKING:
+    from metatsi_jax.models.metatsi.model import MetaTSI1D
+
 FIT = Schedule(steps=500, learning_rate=3e-3, weight_decay=0.1)
 
 _FITS = 5
@@ -27,7 +28,7 @@ _CHECK_EVERY = 10
 _PATIENCE = 8
 
 
-def fit_and_fill(model: MetaTSI2D, block: City) -> Float[np.ndarray, "n t"]:
+def fit_and_fill(model: MetaTSI1D, block: City) -> Float[np.ndarray, "n t"]:
     """The mean of a few fits. Each holds out different readings, and stops where it predicts them best."""
     steps = block.values.shape[1]
     model = dataclasses.replace(model, clock_days=block.days, points=min(steps, 96 * block.days) + 1)
@@ -42,7 +43,7 @@ def fit_and_fill(model: MetaTSI2D, block: City) -> Float[np.ndarray, "n t"]:
         batch = stack([Episodes(whole._replace(observed=used), whole.values, used)])
         state, tries = start(jax.random.key(seed)), []
         for step in range(1, FIT.steps + 1):
-            state, _ = outer_step(state, batch)
+            state, _ = outer_step(state, batch, jax.random.key(seed))
             if step % _CHECK_EVERY == 0:
                 answer = np.asarray(fill(state.params, batch.inputs))[0]
                 tries.append((np.abs(answer - whole.values)[held_out].sum(), -step, answer))
@@ -53,7 +54,7 @@ def fit_and_fill(model: MetaTSI2D, block: City) -> Float[np.ndarray, "n t"]:
 
 
 @functools.lru_cache(4)
-def _compiled(model: MetaTSI2D) -> tuple[Callable, Callable, Callable]:
+def _compiled(model: MetaTSI1D) -> tuple[Callable, Callable, Callable]:
     optimiser = make_optimiser(FIT)
 
     def start(key: jax.Array) -> TrainState:

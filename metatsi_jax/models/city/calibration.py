@@ -1,14 +1,21 @@
 """Makes the city model's intervals cover what they promise, on cities that it has not trained on."""
 
+from __future__ import annotations
+
 import dataclasses
 import operator
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import jax
 import numpy as np
 
-from metatsi_jax.models.city.model import LEVELS, CityModel
-from metatsi_jax.models.interface import Episodes, Params
+from metatsi_jax.models.city.tile import LEVELS
+from metatsi_jax.tables.episodes import Episodes
+from metatsi_jax.training.trainable import Params
+
+if TYPE_CHECKING:
+    from metatsi_jax.models.city.model import CityModel
 
 
 def calibrated(model: CityModel, params: Params, batches: Sequence[Episodes]) -> CityModel:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool
 
-from metatsi_jax.filling import tiling
-from metatsi_jax.filling.problem import Problem
-from metatsi_jax.filling.tiling import Group, Indices, Window
+from metatsi_jax.models.interface import Task
+from metatsi_jax.tables import tiling
+from metatsi_jax.tables.tiling import Group, Indices, Window
 
 _WINDOW_DAYS = ((8, 182), (24, 84), (48, 56), (144, 28), (480, 14), (1440, 7))
 _BRIDGE_SENSORS = 24
@@ -30,14 +30,14 @@ def window_days(slots: int) -> int:
     return next(days for most_slots, days in _WINDOW_DAYS if slots <= most_slots)
 
 
-def plan(problem: Problem, group: Group) -> list[Job]:
+def plan(task: Task, group: Group) -> list[Job]:
     """A tile for each window, and bridges for the sensors that have too few readings in it."""
-    grid = problem.grid
+    grid = task.city
     sensors = np.r_[group.members, group.halo]
     longest = window_days(grid.slots)
     windows = tiling.windows(grid.days, grid.slots, longest, longest // 7)
     shape = tiling.padded_size(len(sensors)), tiling.padded_days(len(windows[0].days))
-    heard = ~np.isnan(problem.city.values[group.members].reshape(len(group.members), grid.days, -1)).all(2)
+    heard = ~np.isnan(task.city.values[group.members].reshape(len(group.members), grid.days, -1)).all(2)
     jobs = []
     for window in windows:
         inside = heard[:, window.days].sum(1)
@@ -45,12 +45,12 @@ def plan(problem: Problem, group: Group) -> list[Job]:
         starved = (inside < min(longest // 3, 14)) & (2 * inside < heard.mean(1) * len(window.days))
         if not starved.all():
             jobs.append(Job(sensors, window.days, shape, np.flatnonzero(~starved), window))
-        jobs += _bridges(problem, sensors, heard, np.flatnonzero(starved), window, min(longest // 2, 28))
+        jobs += _bridges(task, sensors, heard, np.flatnonzero(starved), window, min(longest // 2, 28))
     return jobs
 
 
 def _bridges(
-    problem: Problem,
+    task: Task,
     sensors: Indices,
     heard: Bool[np.ndarray, "k days"],
     starved: Indices,
@@ -65,7 +65,7 @@ def _bridges(
     for context, alike in _contexts(heard, starved, window.days, reach):
         days = np.union1d(context, window.days)
         known, wanted = (
-            problem.city.values[np.ix_(sensors, problem.steps_of(each))] for each in (context, window.days)
+            task.city.values[np.ix_(sensors, task.city.steps_of(each))] for each in (context, window.days)
         )
         shapes = tiling.standardised_rows(known)
         coverage = (~np.isnan(wanted)).mean(1)

@@ -5,7 +5,7 @@ import pandas as pd
 from jaxtyping import Bool
 
 from metatsi_jax.filling import arguments
-from metatsi_jax.filling.front_door import Table
+from metatsi_jax.filling.api import Table
 from metatsi_jax.tables import screening
 from metatsi_jax.tables.grid import DAY, WEEK, Grid, cadence, clock_seconds
 from metatsi_jax.tables.reading.clock_changes import SUMMER_TIME_ZONES

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.linalg
 from jaxtyping import Float, Int
 
-from metatsi_jax.filling.threads import one_blas_thread
+from metatsi_jax.tables.threads import one_blas_thread
 
 MOST_SENSORS = 224
 _HALO = 16

@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Bool, Float, Int
 
-from metatsi_jax.analysis.backtest import Evaluation, evaluate
-from metatsi_jax.analysis.preparing import row_step, with_absent_rows
+from metatsi_jax.evaluation.backtest import Evaluation, evaluate
 from metatsi_jax.filling import arguments
+from metatsi_jax.filling.api import Estimate, estimate
 from metatsi_jax.filling.arguments import Bounds, Duration, Holidays
-from metatsi_jax.filling.front_door import Estimate, estimate
+from metatsi_jax.filling.preparing import row_step, with_absent_rows
 from metatsi_jax.filling.weights import ModelChoice
 from metatsi_jax.tables.grid import clock_seconds
 

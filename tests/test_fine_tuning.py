@@ -2,8 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from metatsi_jax import fine_tune
-from metatsi_jax.analysis import fine_tuning
+from metatsi_jax import fine_tune, fine_tuning
 from metatsi_jax.cli.main import run
 from metatsi_jax.cli.train import verdict
 from metatsi_jax.filling.weights import resolve

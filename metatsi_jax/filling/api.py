@@ -12,12 +12,9 @@ from tqdm.auto import tqdm
 
 from metatsi_jax.filling import arguments, rows
 from metatsi_jax.filling.arguments import Bounds, Duration, Holidays
-from metatsi_jax.filling.city_filler import fill_city
-from metatsi_jax.filling.metatsi_filler import fill_metatsi
-from metatsi_jax.filling.problem import Part, Problem, Request, Survey
+from metatsi_jax.filling.gridded import ArchiveContext, GriddedTable
 from metatsi_jax.filling.weights import ModelChoice, Trained, resolve
-from metatsi_jax.models.city.model import CityModel
-from metatsi_jax.models.metatsi.model import MetaTSI1D
+from metatsi_jax.models.interface import GroupResult, Request
 from metatsi_jax.tables.grid import clock_seconds
 
 Table = TypeVar("Table", pd.DataFrame, pd.Series)
@@ -70,7 +67,7 @@ def impute(
         statistic: "mean", which keeps totals right, or "median".
         progress: Whether to show a progress bar on a terminal.
     """
-    layers, _, _ = fill(table, Request(statistic), model, at, max_gap, bounds, holidays, progress)
+    layers, _, _ = fill(table, Request.of(statistic), model, at, max_gap, bounds, holidays, progress)
     return layers[0]
 
 
@@ -88,7 +85,7 @@ def estimate(
 ) -> Estimate[Table]:
     """As `impute`, with an interval that holds the true value with probability `level` (0.5 to 0.99)."""
     layers, imputed, findings = fill(
-        table, Request(statistic, level), model, at, max_gap, bounds, holidays, progress
+        table, Request.of(statistic, level), model, at, max_gap, bounds, holidays, progress
     )
     return Estimate(layers[0], layers[1], layers[2], imputed, findings)
 
@@ -102,11 +99,10 @@ def fill(
     bounds: Bounds = None,
     holidays: Holidays = None,
     progress: bool = False,
-    survey: Survey | None = None,
+    archive_context: ArchiveContext | None = None,
 ) -> tuple[list[Table], Table, Findings]:
     """The work of `impute` and `estimate`: the requested layers, the imputed flags and the findings."""
     frame = arguments.as_frame(table)
-    request.check()
     values, longest = arguments.readings(frame), arguments.gap_seconds(max_gap)
     limits, trained = arguments.limits(bounds, frame.columns), resolve(model)
     index = frame.index if at is None else arguments.wanted_times(at, frame.index)
@@ -117,41 +113,40 @@ def fill(
     findings = Findings(pd.Timedelta(0), list(frame.columns), index[:0], [])
     if values.size and len(times):
         days_off = arguments.holiday_seconds(holidays, frame.index.append(times))
-        problem = Problem.of(frame.index, values, None if at is None else times, days_off, survey)
+        gridded = GriddedTable.of(
+            frame.index, values, None if at is None else times, days_off, archive_context
+        )
         seconds = clock_seconds(times)
-        closed = problem.closed[problem.grid.cells(seconds)]
+        closed = gridded.closed[gridded.grid.cells(seconds)]
         has_gaps = np.isnan(known).any(1)[~closed].any()
-        for sensors, answers in _parts(trained, problem, request, progress) if has_gaps else ():
+        for sensors, answers in _parts(trained, gridded, request, progress) if has_gaps else ():
             answers = rows.bounded(
-                rows.sample(problem, sensors, answers, seconds),
-                problem.city.values[sensors],
+                rows.sample(gridded, sensors, answers, seconds),
+                gridded.city.values[sensors],
                 limits[:, sensors],
             )
             wanted = np.isnan(layers[0][sensors]) & ~closed
             if longest < np.inf:
-                wanted &= rows.gap_lengths(frame.index, values[:, sensors], times, problem.cadence) <= longest
+                wanted &= rows.gap_lengths(frame.index, values[:, sensors], times, gridded.cadence) <= longest
             for layer, answer in zip(layers, answers, strict=True):
                 layer[sensors] = np.where(wanted, answer, layer[sensors])
-        empty = frame.columns.delete(problem.sensors_with_readings)
-        stuck = frame.columns[problem.stuck > 0]
-        findings = Findings(pd.Timedelta(seconds=problem.cadence), list(empty), index[closed], list(stuck))
+        empty = frame.columns.delete(gridded.sensors_with_readings)
+        stuck = frame.columns[gridded.stuck > 0]
+        findings = Findings(pd.Timedelta(seconds=gridded.cadence), list(empty), index[closed], list(stuck))
         _warn(findings)
     imputed = np.isnan(known.T) & ~np.isnan(layers[0])
     return [_like(table, layer, index) for layer in layers], _like(table, imputed, index), findings
 
 
-def _parts(trained: Trained, problem: Problem, request: Request, progress: bool) -> Iterator[Part]:
-    total = len(problem.sensors_with_readings)
+def _parts(
+    trained: Trained, gridded: GriddedTable, request: Request, progress: bool
+) -> Iterator[GroupResult]:
+    total = len(gridded.sensors_with_readings)
     if not total:
         return
     style = "filling {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(total=total + 1e-6, bar_format=style, disable=None if progress else True, leave=False) as bar:
-        if isinstance(trained.model, CityModel):
-            yield from fill_city(trained.model, trained.params, problem, request, bar.update)
-        elif isinstance(trained.model, MetaTSI1D):
-            yield from fill_metatsi(trained.model, trained.params, problem, request, bar.update)
-        else:
-            raise ValueError(f"{trained.model.name} is not a model that can fill any table")
+        yield from trained.model.impute(trained.params, gridded.task(), request, bar.update)
 
 
 def _warn(findings: Findings) -> None:

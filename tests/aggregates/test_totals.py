@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from metatsi_jax import Estimate, Evaluation, impute, totals
-from metatsi_jax.analysis.totals import summed
-from metatsi_jax.filling.front_door import Findings
+from metatsi_jax.aggregates.sums import summed
+from metatsi_jax.filling.api import Findings
 from metatsi_jax.tables import gaps
 from metatsi_jax.tables.simulation import simulate_city
 

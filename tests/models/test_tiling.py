@@ -5,11 +5,11 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metatsi_jax.filling import tiling
-from metatsi_jax.filling.city_filler import _program
-from metatsi_jax.filling.city_plan import plan
-from metatsi_jax.filling.problem import Problem
+from metatsi_jax.filling.gridded import GriddedTable
+from metatsi_jax.models.city.inference import _program
 from metatsi_jax.models.city.model import CityModel
+from metatsi_jax.models.city.plan import plan
+from metatsi_jax.tables import tiling
 from metatsi_jax.tables.simulation import simulate_city
 
 
@@ -53,17 +53,19 @@ def test_every_sensor_is_answered_for_once_a_window_by_a_tile_with_its_readings(
     for sensor in range(6):
         first, last = np.sort(rng.integers(0, len(frame), 2))
         frame.iloc[((steps >= first) & (steps <= last)) ^ (sensor == 0), sensor] = np.nan
-    problem = Problem.of(frame.index, frame.to_numpy())
+    gridded = GriddedTable.of(frame.index, frame.to_numpy())
     answered = {}
-    for job in plan(problem, *problem.groups()):
+    for job in plan(gridded.task(), *gridded.task().groups):
         assert len(job.sensors) <= job.shape[0] and len(job.days) <= job.shape[1]
         assert (
-            not np.isnan(problem.city.values[np.ix_(job.sensors[job.targets], problem.steps_of(job.days))])
+            not np.isnan(
+                gridded.city.values[np.ix_(job.sensors[job.targets], gridded.city.steps_of(job.days))]
+            )
             .all(1)
             .any()
         )
         answered.setdefault(job.window.days[0], []).extend(job.sensors[job.targets])
-    assert all(sorted(sensors) == list(problem.sensors_with_readings) for sensors in answered.values())
+    assert all(sorted(sensors) == list(gridded.sensors_with_readings) for sensors in answered.values())
 
 
 def test_a_long_lived_process_lets_go_of_old_compiled_shapes():

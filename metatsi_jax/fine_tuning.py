@@ -8,17 +8,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from metatsi_jax.analysis.backtest import evaluate
+from metatsi_jax.evaluation.backtest import evaluate
 from metatsi_jax.filling import arguments
 from metatsi_jax.filling.arguments import Holidays
-from metatsi_jax.filling.problem import Problem
+from metatsi_jax.filling.gridded import GriddedTable
 from metatsi_jax.filling.weights import ModelChoice, Trained, resolve
+from metatsi_jax.models.city.episodes import CityEpisodes, Shape
 from metatsi_jax.models.city.model import CityModel
 from metatsi_jax.tables.corpus import City
-from metatsi_jax.tables.episodes.city import CityEpisodes, Shape
 from metatsi_jax.tables.grid import clock_seconds
 from metatsi_jax.training import checkpoints
-from metatsi_jax.training.calibration import calibrated
 from metatsi_jax.training.outer_step import Schedule
 from metatsi_jax.training.trainer import train
 
@@ -91,7 +90,7 @@ def fine_tune(
         progress=progress,
     )
     draw, rng = _episodes(held_out, simulated_share=0), np.random.default_rng(seed)
-    result = calibrated(start.model, params, [draw(rng, 1) for _ in range(_CALIBRATION_EPISODES)])
+    result = start.model.calibrated(params, [draw(rng, 1) for _ in range(_CALIBRATION_EPISODES)])
     checkpoints.export(folder, result, params)
 
     trained = Trained(result, params)
@@ -119,10 +118,10 @@ class _Split:
 
 def _split(name: str, table: pd.DataFrame, holidays: Holidays) -> _Split:
     frame = arguments.as_frame(table)
-    problem = Problem.of(
+    gridded = GriddedTable.of(
         frame.index, arguments.readings(frame), None, arguments.holiday_seconds(holidays, frame.index)
     )
-    city, sensors = problem.city, problem.sensors_with_readings
+    city, sensors = gridded.city, gridded.sensors_with_readings
     days = np.flatnonzero(~np.isnan(city.values).reshape(city.sensors, city.days, -1).all((0, 2)))
     if len(days) < _FEWEST_DAYS:
         raise ValueError(f"{name}: training needs readings on at least {_FEWEST_DAYS} days, not {len(days)}")
@@ -132,7 +131,7 @@ def _split(name: str, table: pd.DataFrame, holidays: Holidays) -> _Split:
         city.crop(sensors, cut, days[-1] + 1 - cut),
     )
     return _Split(
-        frame, training, held_out, problem.grid.cells(clock_seconds(frame.index)) >= cut * city.slots
+        frame, training, held_out, gridded.grid.cells(clock_seconds(frame.index)) >= cut * city.slots
     )
 
 

@@ -7,9 +7,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from metatsi_jax.models.interface import Model, Params
-from metatsi_jax.models.readings import Readings
+from metatsi_jax.models.interface import Model
+from metatsi_jax.tables.readings import Readings
 from metatsi_jax.tables.tiles import stack
+from metatsi_jax.training.trainable import Params
 
 
 def in_batches(function: Callable[[Readings], Any], instances: Sequence[Readings], size: int) -> np.ndarray:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from metatsi_jax import Evaluation, evaluate, impute
-from metatsi_jax.analysis.mock_gaps import MockGaps
+from metatsi_jax.evaluation.mock_gaps import MockGaps
 from metatsi_jax.tables.simulation import simulate_city
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from metatsi_jax import drop_stuck, with_absent_rows
-from metatsi_jax.analysis.preparing import regular_times
+from metatsi_jax.filling.preparing import regular_times
 
 
 def table(times: pd.DatetimeIndex) -> pd.DataFrame:

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Bool
 
-from metatsi_jax.analysis.mock_gaps import MockGaps
-from metatsi_jax.analysis.preparing import sensor_blocks
+from metatsi_jax.evaluation.mock_gaps import MockGaps
 from metatsi_jax.filling import arguments, rows
+from metatsi_jax.filling.api import LeftEmptyWarning, estimate
 from metatsi_jax.filling.arguments import Bounds, Duration, Holidays
-from metatsi_jax.filling.front_door import LeftEmptyWarning, estimate
-from metatsi_jax.filling.problem import Problem
+from metatsi_jax.filling.gridded import GriddedTable
+from metatsi_jax.filling.preparing import sensor_blocks
 from metatsi_jax.filling.weights import ModelChoice, resolve
 from metatsi_jax.models.baselines.simple import daily_profile, linear_interpolation
 from metatsi_jax.tables.grid import clock_seconds
@@ -131,11 +131,13 @@ class _Trial:
         self.index, self.values = frame.index, arguments.readings(frame)
         if np.isnan(self.values).all():
             raise ValueError("the table has no readings")
-        problem = Problem.of(self.index, self.values, None, arguments.holiday_seconds(holidays, self.index))
-        self.grid, self.weekday, self.seconds = problem.grid, problem.city.weekday, clock_seconds(self.index)
-        self.cells, self.usable = self.grid.cells(self.seconds), ~np.isnan(problem.city.values)
-        self.tested = np.ix_(problem.sensors_with_readings, np.flatnonzero(problem.active))
-        open_steps = int(problem.active.reshape(self.grid.days, -1).sum(1).max())
+        gridded = GriddedTable.of(
+            self.index, self.values, None, arguments.holiday_seconds(holidays, self.index)
+        )
+        self.grid, self.weekday, self.seconds = gridded.grid, gridded.city.weekday, clock_seconds(self.index)
+        self.cells, self.usable = self.grid.cells(self.seconds), ~np.isnan(gridded.city.values)
+        self.tested = np.ix_(gridded.sensors_with_readings, np.flatnonzero(gridded.active))
+        open_steps = int(gridded.active.reshape(self.grid.days, -1).sum(1).max())
         longest = arguments.gap_seconds(max_gap) / self.grid.step
         self.gaps = MockGaps(self.usable[self.tested], open_steps, longest)
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from metatsi_jax.analysis.backtest import Evaluation
-from metatsi_jax.analysis.preparing import sensor_blocks
+from metatsi_jax.evaluation.backtest import Evaluation
 from metatsi_jax.filling import arguments, rows
-from metatsi_jax.filling.front_door import Findings
+from metatsi_jax.filling.api import Findings
+from metatsi_jax.filling.preparing import sensor_blocks
 from metatsi_jax.tables.reading.source import listed
 
 METHOD_NAMES = {"model": "Model", "linear": "Linear interpolation", "daily_profile": "Daily profile"}

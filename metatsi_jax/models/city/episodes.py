@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from jaxtyping import Bool
 
-from metatsi_jax.models.interface import Episodes
+from metatsi_jax.models.city.inputs import padded_tile
 from metatsi_jax.tables import gaps
 from metatsi_jax.tables.corpus import City
-from metatsi_jax.tables.episodes import augmentation
+from metatsi_jax.tables.episodes import Episodes, augmentation
 from metatsi_jax.tables.screening import screen
 from metatsi_jax.tables.simulation import KINDS, log_uniform, simulate_city
-from metatsi_jax.tables.tiles import padded, padded_tile, stack
+from metatsi_jax.tables.tiles import padded, stack
 
 Shape = tuple[int, int, int]  # sensors, days, slots
 

@@ -1,0 +1,15 @@
+from .aggregates import Totals as Totals
+from .aggregates import totals as totals
+from .evaluation import Evaluation as Evaluation
+from .evaluation import evaluate as evaluate
+from .filling import Estimate as Estimate
+from .filling import LeftEmptyWarning as LeftEmptyWarning
+from .filling import drop_stuck as drop_stuck
+from .filling import estimate as estimate
+from .filling import impute as impute
+from .filling import with_absent_rows as with_absent_rows
+from .fine_tuning import Tuning as Tuning
+from .fine_tuning import fine_tune as fine_tune
+from .tables.reading import read as read
+
+__version__: str

@@ -1,0 +1,5 @@
+"""Totals and other statistics by period, with their intervals."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

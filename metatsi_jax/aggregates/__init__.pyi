@@ -1,0 +1,2 @@
+from .sums import Totals as Totals
+from .sums import totals as totals

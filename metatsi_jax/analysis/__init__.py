@@ -1,1 +1,0 @@
-"""Built on the front door: preparing a table, back-tests, totals, summaries and fine-tuning."""

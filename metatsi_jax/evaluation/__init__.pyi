@@ -1,0 +1,2 @@
+from .backtest import Evaluation as Evaluation
+from .backtest import evaluate as evaluate
