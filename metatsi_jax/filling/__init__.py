@@ -1,4 +1,4 @@
-"""The front door: frames in, filled frames out."""
+"""Fills pandas tables and arrays with any model."""
 
 import lazy_loader
 

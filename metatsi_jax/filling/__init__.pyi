@@ -1,6 +1,11 @@
 from .api import Estimate as Estimate
-from .api import LeftEmptyWarning as LeftEmptyWarning
 from .api import estimate as estimate
 from .api import impute as impute
+from .findings import Findings as Findings
+from .findings import LeftEmptyWarning as LeftEmptyWarning
+from .findings import Stretch as Stretch
+from .options import FillOptions as FillOptions
+from .options import takes_fill_options as takes_fill_options
+from .pipeline import fill as fill
 from .preparing import drop_stuck as drop_stuck
 from .preparing import with_absent_rows as with_absent_rows

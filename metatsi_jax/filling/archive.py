@@ -8,7 +8,7 @@ import tempfile
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import dask
 import numpy as np
@@ -16,10 +16,11 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from metatsi_jax.filling import arguments
-from metatsi_jax.filling.api import LeftEmptyWarning, fill
-from metatsi_jax.filling.arguments import Bounds, Duration, Holidays
+from metatsi_jax.filling.findings import LeftEmptyWarning
 from metatsi_jax.filling.gridded import ArchiveContext, GriddedTable
-from metatsi_jax.filling.weights import ModelChoice, resolve
+from metatsi_jax.filling.options import FillOptions, takes_fill_options
+from metatsi_jax.filling.pipeline import fill
+from metatsi_jax.filling.weights import resolve
 from metatsi_jax.models.interface import Request
 from metatsi_jax.tables import tiling
 from metatsi_jax.tables.grid import cadence, cadence_sample, clock_seconds
@@ -53,27 +54,22 @@ class _Archive(NamedTuple):
         ]
 
 
-def impute_archive(
-    source: str | Path,
-    output: str | Path,
-    *,
-    model: ModelChoice = "city",
-    max_gap: Duration = None,
-    bounds: Bounds = None,
-    holidays: Holidays = None,
-    statistic: str = "mean",
-) -> None:
+@takes_fill_options
+def impute_archive(source: str | Path, output: str | Path, **options: Unpack[FillOptions]) -> None:
     """Fills a folder of wide Parquet files into a new folder of files with the same names and rows.
 
-    The options are those of `impute`. The work runs on Dask's current scheduler, whose workers must all
-    reach both folders. `output` appears only when it is complete.
+    The work runs on Dask's current scheduler, whose workers must all reach both folders.
+
+    Args:
+        source: A folder of Parquet files that divide the time between them, with one column per sensor.
+        output: The new folder. It appears only when it is complete.
     """
     archive, output = _Archive.open(Path(source).resolve()), Path(output).resolve()
     if output.exists():
         raise ValueError(f"{output} already exists; choose a new folder")
-    sensors, request = archive.sensors, Request.of(statistic)
-    limits = dict(zip(sensors, map(tuple, arguments.limits(bounds, sensors).T), strict=True))
-    options = {"model": resolve(model), "max_gap": max_gap, "holidays": holidays}
+    sensors, request = archive.sensors, Request.of(options["statistic"])
+    limits = dict(zip(sensors, map(tuple, arguments.limits(options["bounds"], sensors).T), strict=True))
+    options["model"] = resolve(options["model"])
 
     sample = _joined(
         archive.read(sensors[cadence_sample(len(sensors))]), sensors[cadence_sample(len(sensors))]

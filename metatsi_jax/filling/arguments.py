@@ -1,19 +1,15 @@
-"""Checks what a caller passes to the front door, and turns it into arrays."""
+"""Checks what a caller passes in, and turns it into arrays."""
 
 import datetime
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
+from metatsi_jax.filling.options import Bounds, Duration, Holidays
 from metatsi_jax.tables.grid import clock_seconds
-
-Range = tuple[float | None, float | None]
-Bounds = Range | Mapping[Hashable, Range] | None
-Duration = str | datetime.timedelta | None
-Holidays = str | Iterable[Any] | None
 
 _NUMBER_KINDS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 

@@ -86,7 +86,11 @@ class GriddedTable:
     def sensors_with_readings(self) -> Int[np.ndarray, " k"]:
         return np.flatnonzero(~np.isnan(np.fmax.reduce(self.city.values, 1)))
 
-    def task(self) -> Task:
+    def task(
+        self,
+        wanted: Bool[np.ndarray, "n t"] | None = None,
+        covariates: Float[np.ndarray, "c t"] | None = None,
+    ) -> Task:
         year = 365.2425 * DAY / (self.grid.step * self.grid.slots)
         group = self.archive_context and self.archive_context.group
-        return Task(self.city, self.active, year=year, group=group or None)
+        return Task(self.city, self.active, wanted, covariates, year, group or None)

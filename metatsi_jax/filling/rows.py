@@ -2,9 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from metatsi_jax.filling.gridded import GriddedTable
+from metatsi_jax.models.interface import Request
 
 Layers = Float[np.ndarray, "layers k rows"]
 
@@ -37,12 +38,29 @@ def sample(
     readings = gridded.city.values[sensors]
     answers[0][:, ~gridded.recorded] = _within_reach(answers[0][:, ~gridded.recorded], readings)
     np.copyto(answers[0], readings, where=~np.isnan(readings))
-    places = gridded.grid.positions(seconds)
-    nearest = gridded.grid.cells(seconds)
-    other = nearest + np.sign(places - nearest).astype(int)
-    share = np.abs(places - nearest) * gridded.active[other]
+    nearest, other, share = _steps_around(gridded, seconds)
     result = answers[..., nearest]
     return result + share * (answers[..., other] - result) if share.any() else result
+
+
+def steps_read(
+    gridded: GriddedTable, cells: Bool[np.ndarray, "n rows"], seconds: Float[np.ndarray, " rows"]
+) -> Bool[np.ndarray, "n t"]:
+    """The steps of the grid that `sample` reads in order to answer for these cells."""
+    nearest, other, share = _steps_around(gridded, seconds)
+    read = np.zeros((len(cells), gridded.grid.steps), bool)
+    for sensor in np.flatnonzero(cells.any(1)):
+        for steps in (nearest, other) if share.any() else (nearest,):
+            read[sensor, steps[cells[sensor]]] = True
+    return read
+
+
+def _steps_around(gridded: GriddedTable, seconds: Float[np.ndarray, " rows"]) -> tuple[np.ndarray, ...]:
+    """Each time's nearest step, the step on its other side, and the weight of that other one."""
+    places, nearest = gridded.grid.positions(seconds), gridded.grid.cells(seconds)
+    other = nearest + np.sign(places - nearest).astype(int)
+    share = np.abs(places - nearest) * gridded.active[other]
+    return nearest, np.where(share > 0, other, nearest), share
 
 
 def _within_reach(
@@ -55,12 +73,15 @@ def _within_reach(
     return np.clip(fills, low - reach, high + reach)
 
 
-def bounded(layers: Layers, readings: Float[np.ndarray, "k t"], limits: Float[np.ndarray, "2 k"]) -> Layers:
+def bounded(
+    layers: Layers, request: Request, readings: Float[np.ndarray, "k t"], limits: Float[np.ndarray, "2 k"]
+) -> Layers:
     """Keeps the fill inside its interval, both inside the limits, and counts above zero."""
     if len(layers) > 1:
         # A count's quantiles are whole numbers.
         counts = (np.isnan(readings) | (readings == readings.round())).all(1)
         layers[1:, counts] = layers[1:, counts].round()
+    if len(request.quantiles) == 2:
         layers[1], layers[2] = np.minimum(layers[1], layers[0]), np.maximum(layers[2], layers[0])
     floor = np.where(np.fmin.reduce(readings, 1) >= 0, 0, -np.inf)
     return np.clip(layers, np.maximum(limits[0], floor)[:, None], limits[1][:, None], out=layers)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float, Int
 
+HOUR = 3600
 DAY = 86_400
 WEEK = 7 * DAY
 SUNDAY = 6
