@@ -1,9 +1,10 @@
-"""The learned models that a checkpoint can name."""
+"""Every model by name, and the model that a checkpoint holds."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from metatsi_jax.models import baselines
 from metatsi_jax.models.city.model import CityModel
 from metatsi_jax.models.interface import Model
 from metatsi_jax.models.metatsi.model import MetaTSI1D, MetaTSI2D
@@ -13,22 +14,34 @@ from metatsi_jax.training.trainable import Params
 MODELS: dict[str, Any] = {model.name: model for model in (CityModel, MetaTSI1D, MetaTSI2D)}
 
 
+def names() -> list[str]:
+    """The names of all models and baselines."""
+    return [*MODELS, *baselines.BASELINES]
+
+
 def build(description: Mapping[str, Any]) -> Model:
-    """The inverse of `describe`. Settings that are left out take their defaults."""
+    """Makes a model or a baseline from plain values.
+
+    Args:
+        description: Its `name` and any settings, such as `{"name": "trmf", "rank": 4}`. Settings that are
+            left out take their defaults.
+    """
     settings = {key: tuple(value) if isinstance(value, list) else value for key, value in description.items()}
-    return _model_class(str(settings.pop("name")))(**settings)
+    return _builder(str(settings.pop("name")))(**settings)
 
 
 def load(folder: str | Path) -> tuple[Model, Params]:
     """The model and weights of a checkpoint in any released format."""
     saved = checkpoints.load(folder)
-    settings, params = _model_class(saved.description["name"]).migrated(
+    settings, params = _builder(saved.description["name"]).migrated(
         saved.description, saved.params, saved.version
     )
     return build(settings), params
 
 
-def _model_class(name: str) -> Any:
-    if name not in MODELS:
-        raise ValueError(f"unknown model {name!r}; choose from {sorted(MODELS)}")
-    return MODELS[name]
+def _builder(name: str) -> Any:
+    if name in MODELS:  # the baselines are imported only when one is asked for
+        return MODELS[name]
+    if name not in baselines.BASELINES:
+        raise ValueError(f"unknown model {name!r}; choose from {', '.join(names())}")
+    return baselines.BASELINES[name]

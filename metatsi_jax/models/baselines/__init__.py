@@ -1,1 +1,5 @@
-"""The methods that MetaTSI is compared with. Each takes arrays, with NaN in the gaps."""
+"""The methods that MetaTSI and the city model are compared with."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

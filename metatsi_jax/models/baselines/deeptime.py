@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import flax.linen as nn
 import jax
@@ -38,7 +38,7 @@ class DeepTime(SeriesModel):
         inverse = positive_inverse(gram(known) + (ridge + 1e-2) * jnp.eye(len(known)))
         return basis(series.queries) @ (inverse @ (known @ series.values))
 
-    def over_batch(self, function: Callable[..., Array], *batch: object) -> Array:
+    def over_batch(self, function: Callable[..., Any], *batch: object) -> Any:
         # A loop, not vmap: batched factorisations can hang JAX 0.10 on a CPU.
         return jax.lax.map(lambda one: function(*one), batch)
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float
 
-from metatsi_jax.models.baselines.simple import Table
+from metatsi_jax.models.point_fills import Table
+from metatsi_jax.tables.scaling import Scaling
 
 
 class Standardised(NamedTuple):
@@ -19,14 +20,14 @@ class Standardised(NamedTuple):
 
     @classmethod
     def of(cls, table: Table) -> "Standardised":
-        observed = ~np.isnan(table)
-        count = observed.sum(1, keepdims=True)
-        mean = np.nansum(table, 1, keepdims=True) / np.maximum(count, 1)
-        centred = np.where(observed, table - mean, 0)
-        squares = (centred**2).sum(1, keepdims=True)
-        # One imagined reading at the table's variance steadies a sensor that has few.
-        deviation = np.sqrt((squares + squares.sum() / max(count.sum(), 1)) / (count + 1)) + 1e-9
-        return cls((centred / deviation).astype(np.float32), observed, mean, deviation)
+        mean, deviation = Scaling.of(table)
+        return cls(
+            np.nan_to_num((table - mean) / deviation).astype(np.float32), ~np.isnan(table), mean, deviation
+        )
+
+    @property
+    def with_gaps(self) -> Table:
+        return np.where(self.observed, self.values, np.nan)
 
     def restore(self, fit: Table) -> Table:
         return np.asarray(fit) * self.deviation + self.mean
@@ -40,10 +41,12 @@ def best_setting(
     share: float = 0.15,
 ) -> Mapping[str, Any]:
     """The keywords with which `fill` best restores a share of the readings that is held out."""
+    if len(candidates) == 1:
+        return candidates[0]
     held_out = ~np.isnan(values) & (rng.random(values.shape) < share)
     rest = np.where(held_out, np.nan, values)
     held_out &= ~np.isnan(rest).all(1, keepdims=True)
-    if len(candidates) == 1 or not held_out.any():
+    if not held_out.any():
         return candidates[0]
     errors = [np.abs(fill(rest, **setting) - values)[held_out].mean() for setting in candidates]
     return candidates[int(np.nanargmin(errors))]

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft
 
 from metatsi_jax.models.baselines.fitting import Standardised
-from metatsi_jax.models.baselines.simple import Table
+from metatsi_jax.models.point_fills import Table
 
 _FIDELITY = 100  # η / λ
 

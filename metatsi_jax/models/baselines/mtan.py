@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from metatsi_jax.maths import fourier
 from metatsi_jax.models.baselines.networks import Perceptron
 from metatsi_jax.models.baselines.series_model import Series, SeriesModel, masked_mean
-from metatsi_jax.training.trainable import Params
+from metatsi_jax.training.trainable import LossTerms, Params
 
 
 class _TimeAttention(nn.Module):
@@ -82,10 +82,11 @@ class MTAN(SeriesModel):
     def predict(self, params: Params, series: Series) -> Float[Array, " q"]:
         return _Network(self).apply(params, series, jnp.zeros(()))[0]
 
-    def series_loss(self, params: Params, series: Series, targets: Array, weights: Array) -> Float[Array, ""]:
-        # Seeded by the readings, which differ at every draw, so that the loss stays a pure function.
-        seed = jax.lax.bitcast_convert_type(series.times @ series.values, jnp.uint32)
-        noise = jax.random.normal(jax.random.key(seed), (self.references, self.latent))
+    def series_loss(
+        self, params: Params, series: Series, targets: Array, weights: Array, key: PRNGKeyArray
+    ) -> LossTerms:
+        noise = jax.random.normal(key, (self.references, self.latent))
         prediction, divergence = _Network(self).apply(params, series, noise)
         share = 2 * self.noise**2 / jnp.maximum(weights.sum(), 1)
-        return masked_mean((prediction - targets) ** 2, weights) + share * jnp.asarray(divergence)
+        error = masked_mean((prediction - targets) ** 2, weights)
+        return {"error": error, "divergence": share * jnp.asarray(divergence)}

@@ -2,17 +2,30 @@
 
 import abc
 import dataclasses
-from collections.abc import Callable
-from typing import ClassVar, NamedTuple
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from metatsi_jax.maths.normalisation import Moments, denormalise, masked_moments, normalise
-from metatsi_jax.tables.episodes import Episodes
+from metatsi_jax.models import batches
+from metatsi_jax.models.baselines.episodes import instance_episodes
+from metatsi_jax.models.baselines.fitting import Standardised
+from metatsi_jax.models.interface import GroupResult, Progress, Request, Task
+from metatsi_jax.models.point_fills import Table, impute_points
+from metatsi_jax.tables.corpus import City
+from metatsi_jax.tables.episodes import Episodes, Sampler
 from metatsi_jax.tables.readings import Readings
+from metatsi_jax.training.outer_step import Schedule
 from metatsi_jax.training.trainable import LossTerms, Params
+from metatsi_jax.training.trainer import train
+
+# How a model with no weights is trained on the table that it is to fill.
+_FIT = Schedule(steps=400, batch_size=8, learning_rate=1e-2, optimiser="muon")
 
 
 class Series(NamedTuple):
@@ -35,13 +48,23 @@ def masked_mean(values: Float[Array, "r ..."], weights: Float[Array, " r"], prio
 
 @dataclasses.dataclass(frozen=True)
 class SeriesModel(abc.ABC):
-    """A `Model` on `Readings`, with the same masked normalisation and the same clock as MetaTSI."""
+    """A model that adapts to each series, with the same masked normalisation and clock as MetaTSI.
+
+    A subclass defines `init` and `predict`. Without weights, `impute` first trains it on the table.
+
+    Args:
+        width: Units in each hidden layer.
+        layers: The number of hidden layers.
+        clock_days: Time in [0, 1] is this many days of the local clock. At 0 it runs along the series.
+        window_steps: With no clock, the most steps that are filled at once.
+    """
 
     name: ClassVar[str]
 
     width: int = 64
     layers: int = 3
-    clock_days: int = 7  # as in MetaTSI's settings
+    clock_days: int = 7
+    window_steps: int = 2016
 
     @abc.abstractmethod
     def init(self, key: PRNGKeyArray) -> Params: ...
@@ -49,10 +72,12 @@ class SeriesModel(abc.ABC):
     @abc.abstractmethod
     def predict(self, params: Params, series: Series) -> Float[Array, " q"]: ...
 
-    def series_loss(self, params: Params, series: Series, targets: Array, weights: Array) -> Float[Array, ""]:
-        return masked_mean((self.predict(params, series) - targets) ** 2, weights)
+    def series_loss(
+        self, params: Params, series: Series, targets: Array, weights: Array, key: PRNGKeyArray
+    ) -> LossTerms:
+        return {"error": masked_mean((self.predict(params, series) - targets) ** 2, weights)}
 
-    def over_batch(self, function: Callable[..., Array], *batch: object) -> Array:
+    def over_batch(self, function: Callable[..., Any], *batch: object) -> Any:
         return jax.vmap(function)(*batch)
 
     def fill(self, params: Params, inputs: Readings) -> Float[Array, "batch q 1"]:
@@ -63,11 +88,40 @@ class SeriesModel(abc.ABC):
         return self.over_batch(fill_one, inputs)
 
     def loss(self, params: Params, episodes: Episodes, key: PRNGKeyArray) -> LossTerms:
-        def loss_of_one(readings: Readings, targets: Array, weights: Array) -> Array:
+        def loss_of_one(readings: Readings, targets: Array, weights: Array, key: PRNGKeyArray) -> LossTerms:
             series, moments = _normalised(readings)
-            return self.series_loss(params, series, normalise(targets, moments)[:, 0], weights[:, 0])
+            return self.series_loss(params, series, normalise(targets, moments)[:, 0], weights[:, 0], key)
 
-        return {"error": self.over_batch(loss_of_one, *episodes).mean()}
+        keys = jax.random.split(key, len(episodes.inputs.times))
+        terms = self.over_batch(loss_of_one, episodes.inputs, episodes.targets, episodes.weights, keys)
+        return jax.tree.map(jnp.mean, terms)
+
+    def impute(
+        self, params: Params | None, task: Task, request: Request, advance: Progress
+    ) -> Iterator[GroupResult]:
+        return impute_points(self.name, functools.partial(self._fill_table, params), task, request, advance)
+
+    def episodes(self, cities: Sequence[City], **settings: Any) -> Sampler:
+        return instance_episodes(cities, self.clock_days, **settings)
+
+    def calibrated(self, params: Params, batches: Sequence[Episodes]) -> Self:
+        return self
+
+    @classmethod
+    def migrated(
+        cls, settings: dict[str, Any], params: Params, version: int
+    ) -> tuple[dict[str, Any], Params]:
+        return settings, params
+
+    def _fill_table(self, params: Params | None, city: City) -> Table:
+        windows = batches.windows_of(city, self.clock_days > 0, self.window_steps)
+        if params is None:
+            scaled = city.with_values(Standardised.of(city.values).with_gaps)
+            blocks = [scaled.crop(slice(None), window.days[0], len(window.days)) for window in windows]
+            blocks = [block for block in blocks if not np.isnan(block.values).all()]
+            params = train(self, _FIT, self.episodes(blocks), progress=False)
+        fill_block = functools.partial(batches.fill_each_series, self, params, self.clock_days)
+        return batches.fill_in_windows(fill_block, windows, city)
 
 
 def _normalised(readings: Readings) -> tuple[Series, Moments]:

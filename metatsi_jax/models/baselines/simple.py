@@ -1,20 +1,19 @@
 """Fills that need no fitting. Readings come back unchanged, and a sensor with none stays empty."""
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Int
 from scipy.ndimage import gaussian_filter1d
 
-Table = Float[np.ndarray, "n t"]
+from metatsi_jax.models.point_fills import Table
+from metatsi_jax.tables.scaling import masked_moments
 
 _SATURDAY = 5
 
 
 def average(values: Table) -> Table:
     """Each sensor's mean."""
-    count = (~np.isnan(values)).sum(1, keepdims=True)
-    return np.where(
-        np.isnan(values), np.nansum(values, 1, keepdims=True) / np.where(count, count, np.nan), values
-    )
+    count, mean, _ = masked_moments(values)
+    return np.where(np.isnan(values), np.where(count, mean, np.nan)[:, None], values)
 
 
 def linear_interpolation(values: Table) -> Table:

@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int
 
 from metatsi_jax.models.baselines import networks
 from metatsi_jax.models.baselines.fitting import Standardised
-from metatsi_jax.models.baselines.simple import Table
+from metatsi_jax.models.point_fills import Table
 from metatsi_jax.training.trainable import Params
 
 

@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int
 from metatsi_jax.maths.fourier import fourier_features
 from metatsi_jax.models.baselines.fitting import Standardised
 from metatsi_jax.models.baselines.networks import minimise
-from metatsi_jax.models.baselines.simple import Table
+from metatsi_jax.models.point_fills import Table
 
 _BIAS_SIZE = 5
 _BIAS_LAGS = 4

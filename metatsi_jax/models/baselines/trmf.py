@@ -5,7 +5,8 @@ from jaxtyping import Float, Int
 from scipy.sparse.linalg import LinearOperator, cg
 
 from metatsi_jax.models.baselines.fitting import Standardised
-from metatsi_jax.models.baselines.simple import Table, daily_profile
+from metatsi_jax.models.baselines.simple import daily_profile
+from metatsi_jax.models.point_fills import Table
 
 Factors = Float[np.ndarray, "k t"]
 
@@ -26,7 +27,7 @@ def trmf(
     """
     table, steps = Standardised.of(values), values.shape[1]
     lags = (1, 2, steps // len(weekday)) if len(weekday) > 2 else (1, 2)
-    start = np.nan_to_num(daily_profile(np.where(table.observed, table.values, np.nan), weekday, 0.5, 0.5))
+    start = np.nan_to_num(daily_profile(table.with_gaps, weekday, 0.5, 0.5))
     _, strengths, directions = np.linalg.svd(start.astype(np.float32), full_matrices=False)
     factors = (np.sqrt(strengths)[:, None] * directions)[:rank]
     for _ in range(sweeps):

@@ -1,0 +1,11 @@
+from .catalogue import BASELINES as BASELINES
+from .deeptime import DeepTime as DeepTime
+from .fitted import Fitted as Fitted
+from .fitted import UserFunction as UserFunction
+from .mtan import MTAN as MTAN
+from .series_model import Series as Series
+from .series_model import SeriesModel as SeriesModel
+from .shared_siren import HyperNetSiren as HyperNetSiren
+from .shared_siren import SirenPlus as SirenPlus
+from .shift_modulated import Functa as Functa
+from .shift_modulated import TimeFlow as TimeFlow
