@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray
 
 # sin(2πx) / x as a polynomial in x², highest power first, fitted for |x| ≤ 1/2.
 _NODES = np.cos(np.linspace(0, np.pi, 64)) / 2
@@ -26,29 +26,52 @@ sine_of_turns.defjvps(lambda tangent, _, turns: 2 * np.pi * sine_of_turns(turns 
 
 
 def sine(angle: Float[Array, "..."]) -> Float[Array, "..."]:
+    """The sine of `angle`, in radians."""
     return sine_of_turns(angle * (0.5 / np.pi))
 
 
-def draw_frequencies(seed: int, scales: Sequence[float], features: int) -> Float[np.ndarray, "scales k"]:
-    """B_k ~ N(0, σ_k²), for `features` sines and cosines in all.
+def draw_frequencies(
+    seed: int | PRNGKeyArray, scales: Sequence[float], features: int
+) -> Float[Array, "scales k"]:
+    """Eq. 20's frequencies, B_k ~ N(0, σ_k²), with one row per band.
 
-    Checkpoints do not hold these: NumPy promises never to change `RandomState`'s numbers.
+    Args:
+        seed: A JAX key, or an integer for frequencies that are the same in every version of NumPy and JAX.
+        scales: Each band's standard deviation σ_k.
+        features: The number of sines and cosines in all the bands together.
     """
     if features % (2 * len(scales)):
         raise ValueError(f"{features} Fourier features cannot be shared in pairs among {len(scales)} scales")
     shape = (len(scales), features // (2 * len(scales)))
-    return np.random.RandomState(seed).standard_normal(shape) * np.array(scales)[:, None]
+    if isinstance(seed, int):
+        return jnp.asarray(np.random.RandomState(seed).standard_normal(shape) * np.array(scales)[:, None])
+    return jax.random.normal(seed, shape) * jnp.array(scales)[:, None]
 
 
-def on_the_clock(per_week: Float[np.ndarray, "scales k"], days: int) -> Float[np.ndarray, "scales k"]:
-    """Cycles a week as whole cycles in `days`, and every second one as whole cycles a day."""
-    daily = np.arange(per_week.shape[1]) % 2 == 0
-    return np.where(daily, np.round(per_week / 7) * days, np.round(per_week / 7 * days))
+def on_the_clock(per_week: Float[ArrayLike, "scales k"], days: int) -> Float[Array, "scales k"]:
+    """Rounds frequencies to whole cycles of the clock, and every second one to whole cycles a day.
+
+    A frequency is never rounded to zero, so a slow band keeps its own range.
+
+    Args:
+        per_week: Frequencies in cycles a week.
+        days: The length of the clock. The result is in cycles per this many days.
+    """
+    per_day = jnp.asarray(per_week) / 7
+    exact, whole, daily = per_day * days, jnp.round(per_day * days), jnp.round(per_day) * days
+    every_second = jnp.arange(per_day.shape[1]) % 2 == 0
+    return jnp.where(every_second & (daily != 0), daily, jnp.where(whole != 0, whole, exact))
 
 
 def fourier_features(
-    coordinates: Float[Array, "..."], frequencies: Float[np.ndarray, "scales k"]
+    coordinates: Float[Array, "..."], frequencies: Float[ArrayLike, "scales k"]
 ) -> Float[Array, "... scales*2*k"]:
-    """Eq. 20: [sin 2πB₁c, cos 2πB₁c, sin 2πB₂c, ...]. One scale gives a layer's own features."""
-    phases = np.tile(np.repeat([0, 0.25], frequencies.shape[1]), len(frequencies))
-    return sine_of_turns(coordinates[..., None] * np.tile(frequencies, 2).ravel() + phases)
+    """Eq. 20: [sin 2πB₁c, cos 2πB₁c, sin 2πB₂c, ...].
+
+    Args:
+        coordinates: The values c to encode.
+        frequencies: B, with one row per band, in cycles per unit of c.
+    """
+    bands, count = np.shape(frequencies)
+    phases = np.tile(np.repeat([0, 0.25], count), bands)
+    return sine_of_turns(coordinates[..., None] * jnp.tile(frequencies, 2).ravel() + phases)

@@ -99,5 +99,6 @@ class InstanceEpisodes:
             if self.held_out:
                 hidden = rng.random(seen.shape) < self.held_out
                 seen, truth = np.where(hidden, np.nan, seen), np.where(hidden, seen, np.nan)
-            batch.append(episode(times, seen, truth, shape))
+            task = episode(times, seen, truth, shape)
+            batch.append(task._replace(inputs=task.inputs._replace(instance=np.int32(chosen))))
         return stack(batch)

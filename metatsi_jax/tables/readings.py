@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
 
 class Readings(NamedTuple):
@@ -17,3 +17,4 @@ class Readings(NamedTuple):
     queries: Float[Array, " q"]  # the times to answer at
     lag: Float[Array, ""]  # the series' usual step
     positions: Float[Array, " n"]  # each sensor's place in the table, in [0, 1]
+    instance: Int[Array, ""] | None = None  # its number, where a fixed set of instances is trained on

@@ -30,7 +30,14 @@ def test_features_must_share_evenly():
 
 
 def test_clock_features_repeat_weekly_and_half_of_them_daily():
-    frequencies = fourier.on_the_clock(fourier.draw_frequencies(0, (20,), 16), 7)
+    frequencies = fourier.on_the_clock(np.array([[35.3, 8.1, -19.6, 44.8, 4.0, -0.7]]), 7)
     now, tomorrow, next_week = fourier.fourier_features(np.array([0.1, 0.1 + 1 / 7, 1.1]), frequencies)
     np.testing.assert_allclose(next_week, now, atol=1e-4)
     np.testing.assert_allclose(tomorrow[::2], now[::2], atol=1e-4)
+
+
+@pytest.mark.parametrize("days", [1, 7, 30])
+def test_the_clock_keeps_every_frequency_within_a_factor_of_two(days):
+    per_week = fourier.draw_frequencies(jax.random.key(0), (0.01, 0.1, 1, 5, 100), 1000)
+    ratios = fourier.on_the_clock(per_week, days) / (per_week / 7 * days)
+    assert ((ratios > 0.5) & (ratios <= 2)).all()

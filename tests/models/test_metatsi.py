@@ -1,6 +1,7 @@
 import dataclasses
 import functools
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -31,8 +32,13 @@ jitted_loss = jax.jit(total_loss, static_argnums=0)
 @functools.cache
 def weights(model):
     rng = np.random.default_rng(0)
-    shapes = jax.eval_shape(model.init, jax.random.key(0))
-    return jax.tree.map(lambda part: rng.normal(0, 0.3, part.shape).astype("float32"), shapes)
+
+    def draw(path, part):
+        if path[-1].key.startswith("fixed_"):
+            return rng.integers(1, 4, part.shape).astype("float32")
+        return rng.normal(0, 0.3, part.shape).astype("float32")
+
+    return jax.tree.map_with_path(draw, jax.eval_shape(model.init, jax.random.key(0)))
 
 
 def wave(phase=0.0, times=TIMES, sensors=1):
@@ -41,6 +47,10 @@ def wave(phase=0.0, times=TIMES, sensors=1):
 
 def batch(*phases):
     return stack([episode(TIMES, wave(phase), wave(phase), (1, 21)) for phase in phases])
+
+
+def numbered(episodes, *numbers):
+    return episodes._replace(inputs=episodes.inputs._replace(instance=np.array(numbers)))
 
 
 def test_modulations_accumulate_as_in_equation_28():
@@ -62,14 +72,14 @@ def test_the_mapping_network_follows_equations_19_and_21():
     def dense(name, inputs):
         return inputs @ params[name]["kernel"] + params[name]["bias"]
 
-    def features(seed, scales):
-        return fourier.fourier_features(TIMES, fourier.draw_frequencies(seed, scales, 8))
+    def features(frequencies):
+        return fourier.fourier_features(TIMES, frequencies)
 
     deltas = hierarchical_modulations(code, params["modulation"]["kernel"], params["modulation"]["bias"])
-    state, total = np.maximum(dense("entry", features(0, MODEL.scales)), 0), 0
-    for layer, scale in enumerate(MODEL.layer_scales):
+    state, total = np.maximum(dense("entry", features(params["fixed_input_frequencies"])), 0), 0
+    for layer, band in enumerate(params["fixed_layer_frequencies"]):
         total += np.maximum(dense(f"taps_{layer}", state), 0)
-        state = deltas[layer] * np.sin(dense(f"hidden_{layer}", state) + features(layer + 1, (scale,)))
+        state = deltas[layer] * np.sin(dense(f"hidden_{layer}", state) + features(band[None]))
     answer = MappingNetwork(MODEL, 4).apply({"params": params}, TIMES, code)
     np.testing.assert_allclose(answer, total + dense("exit", state), atol=1e-4)
 
@@ -103,7 +113,7 @@ def test_the_meta_gradient_matches_finite_differences_and_is_second_order():
         both = jax.jit(jax.value_and_grad(along))
         numerical = float(both(1e-6)[0] - both(-1e-6)[0]) / 2e-6
         first_order = jax.jit(
-            jax.grad(functools.partial(along, model=dataclasses.replace(model, meta_learning=False)))
+            jax.grad(functools.partial(along, model=dataclasses.replace(model, first_order=True)))
         )
         assert float(both(0.0)[1]) == pytest.approx(numerical, rel=1e-4)
         assert float(first_order(0.0)) != pytest.approx(numerical, rel=1e-2)
@@ -147,12 +157,56 @@ def test_the_variation_loss_counts_only_the_span_and_the_sensors_present():
     assert variation_loss(Curve(values, 0 * values, 0.5), np.array([1, 0])) == pytest.approx(1.5)
 
 
-@pytest.mark.parametrize("name", [name for name in VARIATIONS if name != "no_meta_learning"])  # tested above
+@pytest.mark.parametrize("name", [name for name in VARIATIONS if name != "first_order"])  # tested above
 def test_each_variation_of_table_7_changes_the_loss(name):
-    plain = dataclasses.replace(MODEL, inner_steps=0)
-    models = plain, dataclasses.replace(plain, **VARIATIONS[name])
-    before, after = (float(jitted_loss(model, weights(model), batch(0))) for model in models)
+    models = MODEL, dataclasses.replace(MODEL, **VARIATIONS[name])
+    before, after = (float(jitted_loss(model, weights(model), numbered(batch(0), 0))) for model in models)
     assert np.isfinite(after) and after != pytest.approx(before, rel=1e-4)
+
+
+def test_without_meta_learning_the_drawn_instances_codes_are_fitted_with_the_weights():
+    model = dataclasses.replace(MODEL, meta_learning=False, stored_codes=4)
+    gradient = jax.jit(jax.grad(total_loss, 1), static_argnums=0)
+    gradients = gradient(model, weights(model), numbered(batch(0, 1), 3, 1))
+    assert list(np.any(gradients["codes"], 1)) == [False, True, False, True] and gradients["core"].any()
+    assert np.isnan(gradient(model, weights(model), numbered(batch(0, 1), 4, 1))["core"]).any()
+    with pytest.raises(ValueError, match="InstanceEpisodes"):
+        total_loss(model, weights(model), batch(0))
+
+
+def test_a_random_start_follows_the_key():
+    model = dataclasses.replace(MODEL, random_code=True)
+    loss = jax.jit(model.loss)
+    first, again, other = (
+        loss(weights(model), batch(0), jax.random.key(seed))["error"] for seed in (0, 0, 1)
+    )
+    assert first == again != other
+
+
+def test_each_band_has_its_own_range_drawn_from_the_seed():
+    model = MetaTSI1D(clock_days=7)
+    init = jax.jit(
+        lambda key: {name: part for name, part in model.init(key)["rows"].items() if "fixed" in name}
+    )
+    first, second = init(jax.random.key(0)), init(jax.random.key(1))
+    for name, scales in (("input", model.scales), ("layer", model.layer_scales)):
+        bands = np.asarray(first[f"fixed_{name}_frequencies"])
+        assert bands.all() and (bands != second[f"fixed_{name}_frequencies"]).any(1).all()
+        np.testing.assert_allclose(np.sqrt((bands**2).mean(1)), scales, rtol=0.45)
+
+
+@pytest.mark.parametrize("model", [MODEL, MetaTSI2D(**TINY, clock_days=7, input_features=False)])
+def test_a_released_checkpoint_gains_every_frequency_that_it_lacks(model):
+    released = {
+        name: {key: leaf for key, leaf in part.items() if "fixed" not in key} if name != "core" else part
+        for name, part in weights(model).items()
+    }
+    settings, params = model.migrated(dataclasses.asdict(model) | {"meta_learning": False}, released, 2)
+    chex.assert_trees_all_equal_shapes(params, weights(model))
+    assert settings["first_order"] and settings["meta_learning"]
+    # The first draws of NumPy's seeds 1 and 2, at scales of 2 and 1. The clock rounds both to zero.
+    expected = [0, 0] if model.clock_days else [3.2486907, -0.4167578]
+    np.testing.assert_allclose(params["rows"]["fixed_layer_frequencies"][:, 0], expected, rtol=1e-6)
 
 
 def test_the_papers_size_has_five_layers_of_1024_on_2048_features():

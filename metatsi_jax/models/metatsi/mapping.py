@@ -1,8 +1,8 @@
 """The frequency-decomposed mapping network (Eq. 19 and 21)."""
 
 import flax.linen as nn
-import numpy as np
-from jaxtyping import Array, Float
+import jax
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from metatsi_jax.maths import fourier
 from metatsi_jax.models.metatsi.modulation import Modulation
@@ -27,6 +27,18 @@ class MappingNetwork(nn.Module):
         self.taps = [nn.Dense(self.outputs, kernel_init=small) for _ in range(layers)]
         self.exit = nn.Dense(self.outputs, kernel_init=small)
         self.modulation = Modulation(layers, width, self.settings.hierarchical)
+        if self.settings.input_features:
+            self.input_frequencies = self._frequencies("input", self.settings.scales, self.settings.features)
+        self.layer_frequencies = self._frequencies("layer", self.settings.layer_scales, layers * width)
+
+    def _frequencies(self, name: str, scales: tuple[float, ...], features: int) -> Float[Array, "scales f"]:
+        """Drawn with the weights and saved with them. The optimiser leaves `fixed_` parameters alone."""
+
+        def draw(key: PRNGKeyArray) -> Array:
+            frequencies = fourier.draw_frequencies(key, scales, features)
+            return fourier.on_the_clock(frequencies, self.clock_days) if self.clock_days else frequencies
+
+        return jax.lax.stop_gradient(self.param(f"fixed_{name}_frequencies", draw))
 
     def __call__(
         self, coordinates: Float[Array, " k"], code: Float[Array, " code"]
@@ -35,22 +47,10 @@ class MappingNetwork(nn.Module):
 
     def encode(self, coordinates: Float[Array, " k"]) -> Encoding:
         """Eq. 19, first line: h⁽¹⁾ = ReLU(W γ(τ) + b)."""
-        settings = self.settings
-
-        def features(seed: int, scales: tuple[float, ...], count: int) -> Array:
-            frequencies: np.ndarray = fourier.draw_frequencies(seed, scales, count)
-            if self.clock_days:
-                frequencies = fourier.on_the_clock(frequencies, self.clock_days)
-            return fourier.fourier_features(coordinates, frequencies)
-
-        inputs = (
-            features(0, settings.scales, settings.features)
-            if settings.input_features
-            else coordinates[:, None]
-        )
-        bands = [
-            features(seed, (scale,), settings.width) for seed, scale in enumerate(settings.layer_scales, 1)
-        ]
+        inputs = coordinates[:, None]
+        if self.settings.input_features:
+            inputs = fourier.fourier_features(coordinates, self.input_frequencies)
+        bands = [fourier.fourier_features(coordinates, band[None]) for band in self.layer_frequencies]
         return nn.relu(self.entry(inputs)), bands
 
     def decode(self, encoding: Encoding, code: Float[Array, " code"]) -> Float[Array, "k outputs"]:

@@ -12,7 +12,7 @@ from metatsi_jax.maths.embedding import delay_coordinates, unembed
 from metatsi_jax.maths.inner_loop import Code, inner_loop
 from metatsi_jax.maths.normalisation import Moments, denormalise, masked_moments, normalise
 from metatsi_jax.models.interface import GroupResult, Progress, Request, Task
-from metatsi_jax.models.metatsi import inference
+from metatsi_jax.models.metatsi import inference, migration
 from metatsi_jax.models.metatsi.field import Field
 from metatsi_jax.models.metatsi.settings import Settings
 from metatsi_jax.tables.corpus import City
@@ -20,6 +20,10 @@ from metatsi_jax.tables.episodes import Episodes, Sampler
 from metatsi_jax.tables.episodes.series import SeriesEpisodes
 from metatsi_jax.tables.readings import Readings
 from metatsi_jax.training.trainable import LossTerms, Params
+
+_RANDOM_CODE_DEVIATION = 0.1
+# A stored code is updated only when its instance is drawn. This factor lets it keep up with the weights.
+_STORED_CODE_SCALE = 5.0
 
 
 class Curve(NamedTuple):
@@ -62,7 +66,10 @@ class MetaTSI1D(Settings):
 
     def init(self, key: PRNGKeyArray) -> Params:
         point = jnp.zeros(1)
-        return self.field.init(key, (point, point, point), jnp.zeros(self.code))["params"]
+        params = self.field.init(key, (point, point, point), jnp.zeros(self.code))["params"]
+        return (
+            params if self.meta_learning else {**params, "codes": jnp.zeros((self.stored_codes, self.code))}
+        )
 
     def fill(self, params: Params, inputs: Readings) -> Float[Array, "batch q n"]:
         """Algorithm 1, lines 13-17."""
@@ -71,17 +78,23 @@ class MetaTSI1D(Settings):
     def loss(self, params: Params, episodes: Episodes, key: PRNGKeyArray) -> LossTerms:
         """Algorithm 1, line 9, with the variation loss."""
 
-        def instance_loss(episode: Episodes) -> LossTerms:
+        def instance_loss(episode: Episodes, key: PRNGKeyArray) -> LossTerms:
             readings, (targets, weights) = episode.inputs, map(jnp.asarray, episode[1:])
             decoder = self._decoder(params, readings)
-            code = self._adapted(decoder, readings)
-            curve = decoder(code if self.meta_learning else jax.lax.stop_gradient(code))
+            if self.meta_learning:
+                code = self._adapted(decoder, readings, key)
+                curve = decoder(jax.lax.stop_gradient(code) if self.first_order else code)
+            else:
+                curve = decoder(self._stored_code(params, readings))
             errors = curve.squared_errors(readings.queries, normalise(targets, self._moments(readings)))
             error = (weights * errors).sum() / jnp.maximum((weights > 0).sum(), 1)
+            if not self.meta_learning:  # no inner loop has used the readings, so they count here
+                error = (error + self._inner_error(curve, readings)) / 2
             variation = variation_loss(curve, readings.observed.max(0))
             return {"error": error, "variation": self.variation_weight * variation}
 
-        return jax.tree.map(jnp.mean, jax.vmap(instance_loss)(episodes))
+        keys = jax.random.split(key, len(episodes.inputs.times))
+        return jax.tree.map(jnp.mean, jax.vmap(instance_loss)(episodes, keys))
 
     def impute(
         self, params: Params | None, task: Task, request: Request, advance: Progress
@@ -98,11 +111,11 @@ class MetaTSI1D(Settings):
     def migrated(
         cls, settings: dict[str, Any], params: Params, version: int
     ) -> tuple[dict[str, Any], Params]:
-        return settings, params
+        return migration.to_format_3(settings, params) if version < 3 else (settings, params)
 
-    def adapt(self, params: Params, readings: Readings) -> Code:
+    def adapt(self, params: Params, readings: Readings, key: PRNGKeyArray | None = None) -> Code:
         """One instance's code, from its readings (Algorithm 1, lines 3-7)."""
-        return self._adapted(self._decoder(params, readings), readings)
+        return self._adapted(self._decoder(params, readings), readings, key)
 
     def decode(self, params: Params, code: Code, readings: Readings) -> Float[Array, "q n"]:
         """Any code's values at the instance's queries, in its units (Algorithm 1, lines 10-11)."""
@@ -125,18 +138,33 @@ class MetaTSI1D(Settings):
 
         return denormalise(jax.vmap(at)(readings.queries), self._moments(readings))
 
-    def _adapted(self, decoder: Callable[[Code], Curve], readings: Readings) -> Code:
-        values = normalise(readings.values, self._moments(readings))
-        divisor = jnp.maximum(readings.observed.sum() + self.prior_readings, 1)
-
+    def _adapted(
+        self, decoder: Callable[[Code], Curve], readings: Readings, key: PRNGKeyArray | None
+    ) -> Code:
         def error(code: Code) -> Array:
-            return (decoder(code).squared_errors(readings.times, values) * readings.observed).sum() / divisor
+            return self._inner_error(decoder(code), readings)
 
         start = jnp.zeros(self.code)
-        if self.random_code:  # seeded by the readings, so that the function stays pure
-            seed = jax.lax.bitcast_convert_type(readings.values.max() + readings.observed.sum(), jnp.uint32)
-            start = 0.1 * jax.random.normal(jax.random.key(seed.ravel()[0]), (self.code,))
+        if self.random_code:
+            key = jax.random.key(0) if key is None else key
+            start = _RANDOM_CODE_DEVIATION * jax.random.normal(key, (self.code,))
         return inner_loop(error, start, self.inner_rate, self.inner_steps, self.longest_step)
+
+    def _inner_error(self, curve: Curve, readings: Readings) -> Float[Array, ""]:
+        """Eq. 24."""
+        errors = curve.squared_errors(readings.times, normalise(readings.values, self._moments(readings)))
+        return (errors * readings.observed).sum() / jnp.maximum(
+            readings.observed.sum() + self.prior_readings, 1
+        )
+
+    def _stored_code(self, params: Params, readings: Readings) -> Code:
+        """Eq. 25's code of a training instance. It is NaN for an instance past `stored_codes`."""
+        if readings.instance is None:
+            raise ValueError(
+                "`meta_learning=False` stores a code for each training instance, and needs "
+                "`InstanceEpisodes`. To stop the inner loop's gradient, set `first_order=True` instead"
+            )
+        return _STORED_CODE_SCALE * jnp.take(params["codes"], readings.instance, 0, mode="fill")
 
     def _decoder(self, params: Params, readings: Readings) -> Callable[[Code], Curve]:
         """Eq. 12. The lattice runs m - 1 steps past each end, so that every time has all m entries."""

@@ -18,7 +18,9 @@ VARIATIONS: dict[str, dict[str, Any]] = {
     "random_code": {"random_code": True},
     "fixed_modulation": {"hierarchical": False},
     "relu": {"sine": False},
-    "no_meta_learning": {"meta_learning": False},
+    "first_order": {"first_order": True},
+    # Nothing has taught these weights to adapt in a few steps, so a new series gets many short ones.
+    "no_meta_learning": {"meta_learning": False, "inner_steps": 100, "longest_step": 0.1},
     "no_variation_loss": {"variation_weight": 0.0},
     "no_delay_embedding": {"delay": 1},
     "no_normalisation": {"normalise": False},
@@ -50,6 +52,8 @@ class Settings:
     random_code: bool = False
     hierarchical: bool = True
     sine: bool = True
-    meta_learning: bool = True
+    first_order: bool = False  # no gradient passes through the inner loop
+    meta_learning: bool = True  # if not, each training instance's code is fitted jointly with the weights
+    stored_codes: int = 4096  # without meta-learning, the most training instances
     normalise: bool = True
     input_features: bool = True
