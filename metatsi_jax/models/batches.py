@@ -55,10 +55,10 @@ def windows_of(city: City, weekly: bool, most_steps: int) -> list[tiling.Window]
 
 
 def fill_in_windows(
-    fill_block: Callable[[City], Table], windows: Sequence[tiling.Window], city: City
+    fill_block: Callable[[City], Table], windows: Sequence[tiling.Window], city: City, pooled: bool = False
 ) -> Table:
-    """Blends the windows' fills. `fill_block` sees each sensor standardised."""
-    centre, scale = Scaling.of(city.values)
+    """Blends the windows' fills. `fill_block` sees each sensor standardised, or the city if `pooled`."""
+    centre, scale = Scaling.of(city.values.reshape(1, -1) if pooled else city.values)
     city, blend = city.with_values((city.values - centre) / scale), tiling.Blend(1, *city.values.shape)
     for window in windows:
         block = city.crop(slice(None), window.days[0], len(window.days))

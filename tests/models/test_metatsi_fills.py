@@ -10,14 +10,10 @@ SEEN = thinned(TRUTH, 0.7)
 
 
 @pytest.mark.parametrize("model", ["metatsi_1d", "metatsi_2d"])
-def test_metatsi_beats_a_straight_line_and_keeps_the_readings(model):
-    filled, line = impute(SEEN, model=model), SEEN.interpolate(limit_direction="both")
-    pd.testing.assert_frame_equal(filled.where(SEEN.notna()), SEEN, check_exact=True)
-    assert error(filled, TRUTH, SEEN) < 0.7 * error(line, TRUTH, SEEN)
-
-
-def test_metatsis_band_covers_about_its_level():
-    result = estimate(SEEN, model="metatsi_1d")
+def test_metatsi_beats_a_straight_line_keeps_the_readings_and_covers_about_its_level(model):
+    result, line = estimate(SEEN, model=model), SEEN.interpolate(limit_direction="both")
+    pd.testing.assert_frame_equal(result.value.where(SEEN.notna()), SEEN, check_exact=True)
+    assert error(result.value, TRUTH, SEEN) < 0.7 * error(line, TRUTH, SEEN)
     assert 0.8 < ((result.lower <= TRUTH) & (result.upper >= TRUTH)).to_numpy()[SEEN.isna()].mean() < 0.98
 
 

@@ -1,6 +1,7 @@
 """MetaTSI-1D and MetaTSI-2D: Algorithm 1 for one instance, vmapped over a batch."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -15,6 +16,7 @@ from metatsi_jax.models.interface import GroupResult, Progress, Request, Task
 from metatsi_jax.models.metatsi import inference, migration
 from metatsi_jax.models.metatsi.field import Field
 from metatsi_jax.models.metatsi.settings import Settings
+from metatsi_jax.models.point_fills import impute_points
 from metatsi_jax.tables.corpus import City
 from metatsi_jax.tables.episodes import Episodes, Sampler
 from metatsi_jax.tables.episodes.series import SeriesEpisodes
@@ -99,7 +101,8 @@ class MetaTSI1D(Settings):
     def impute(
         self, params: Params | None, task: Task, request: Request, advance: Progress
     ) -> Iterator[GroupResult]:
-        return inference.fill_metatsi(self, params, task, request, advance)
+        fill = functools.partial(inference.fill_table, self, params)
+        return impute_points(self.name, fill, task, request, advance)
 
     def episodes(self, cities: Sequence[City], **settings: Any) -> Sampler:
         return SeriesEpisodes(cities, self.clock_days, **settings)

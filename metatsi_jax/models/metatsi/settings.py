@@ -23,7 +23,7 @@ VARIATIONS: dict[str, dict[str, Any]] = {
     "no_meta_learning": {"meta_learning": False, "inner_steps": 100, "longest_step": 0.1},
     "no_variation_loss": {"variation_weight": 0.0},
     "no_delay_embedding": {"delay": 1},
-    "no_normalisation": {"normalise": False},
+    "no_normalisation": {"normalise": False, "pooled_scale": True},
     "no_fourier_features": {"input_features": False},
 }
 
@@ -41,6 +41,7 @@ class Settings:
     # 0 scales each series to [0, 1]. Otherwise [0, 1] is this many days of the local clock and repeats.
     clock_days: int = 0
     points: int = 673  # of the lattice on [0, 1] that is embedded
+    window_steps: int = 2016  # the most that `impute` fills at once, in 2D or without a clock
 
     inner_steps: int = 3
     inner_rate: float = 0.1
@@ -56,4 +57,5 @@ class Settings:
     meta_learning: bool = True  # if not, each training instance's code is fitted jointly with the weights
     stored_codes: int = 4096  # without meta-learning, the most training instances
     normalise: bool = True
+    pooled_scale: bool = False  # `impute` standardises the city as a whole, not each sensor
     input_features: bool = True
