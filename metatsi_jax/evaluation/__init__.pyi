@@ -1,2 +1,2 @@
-from .backtest import Evaluation as Evaluation
 from .backtest import evaluate as evaluate
+from .scores import Evaluation as Evaluation

@@ -1,167 +1,174 @@
 """`evaluate`: hides readings, fills them, and scores the fills beside two simple methods."""
 
-import dataclasses
-import functools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Bool
+from jaxtyping import Bool, Float
+from numpy.typing import ArrayLike
 
-from metatsi_jax.evaluation.mock_gaps import MockGaps
-from metatsi_jax.filling import arguments, rows
-from metatsi_jax.filling.api import LeftEmptyWarning, estimate
-from metatsi_jax.filling.arguments import Bounds, Duration, Holidays
-from metatsi_jax.filling.gridded import GriddedTable
-from metatsi_jax.filling.preparing import sensor_blocks
-from metatsi_jax.filling.weights import ModelChoice, resolve
-from metatsi_jax.models.baselines.simple import daily_profile, linear_interpolation
-from metatsi_jax.tables.grid import clock_seconds
+from metatsi_jax.evaluation.rounds import Rounds, affordable_rounds
+from metatsi_jax.evaluation.scores import Evaluation
+from metatsi_jax.filling import FillOptions, LeftEmptyWarning, arguments, fill, takes_fill_options
+from metatsi_jax.filling.rows import gap_lengths
+from metatsi_jax.filling.weights import resolve
+from metatsi_jax.models.interface import Request
 
-METHODS = ("model", "linear", "daily_profile")
+_SIMPLE_METHODS = {"linear": "linear", "daily_profile": "profile"}
 _PEAK_QUANTILE = 0.95
-_MOST_ROUNDS = 5
 _CELLS_IN_ALL_ROUNDS = 500_000
 _FEWEST_HIDDEN = 10
 
 
-@dataclasses.dataclass(frozen=True)
-class Evaluation:
-    """A back-test's result.
-
-    `hidden` has a row for each hidden reading: its `round`, `sensor`, `row`, `time`, the `gap` that it lay
-    in, the `reading`, whether that is a `peak` (in its sensor's top 5%), the fill of each of the
-    `METHODS`, and the model's `lower` and `upper` ends.
-    """
-
-    hidden: pd.DataFrame
-    level: float
-    own_gaps: bool  # False if the table had no gaps to copy
-
-    @functools.cached_property
-    def overall(self) -> pd.DataFrame:
-        """The scores of each method. Errors are in the table's units; biases and coverage are shares."""
-        return self.scores(np.zeros(len(self.hidden), bool)).droplevel(0)
-
-    @functools.cached_property
-    def by_sensor(self) -> pd.DataFrame:
-        return self.scores(self.hidden["sensor"])
-
-    def scores(self, groups: pd.Series | np.ndarray) -> pd.DataFrame:
-        """The scores by group and method, for any grouping of `hidden`."""
-        reading, peak = self.hidden["reading"], self.hidden["peak"]
-
-        def mean(values: pd.Series) -> pd.Series:
-            return values.groupby(groups, observed=True).mean()
-
-        size, peak_size = (mean(part.abs()).replace(0, np.nan) for part in (reading, reading * peak))
-        scores = {}
-        for method in METHODS:
-            miss = self.hidden[method] - reading
-            scores[method] = pd.DataFrame(
-                {
-                    "hidden": miss.groupby(groups, observed=True).size(),
-                    "mae": mean(miss.abs()),
-                    "rmse": np.sqrt(mean(miss**2)),
-                    "total_bias": mean(miss) / size,
-                    "peak_bias": mean(miss * peak) / peak_size,
-                }
-            )
-        scores["model"]["coverage"] = mean(reading.between(self.hidden["lower"], self.hidden["upper"]))
-        table = pd.concat(scores, names=["method"]).swaplevel()
-        return table.iloc[np.arange(len(table)).reshape(len(METHODS), -1).T.ravel()]
-
-
+@takes_fill_options
 def evaluate(
     table: pd.DataFrame | pd.Series,
     level: float = 0.9,
     *,
-    model: ModelChoice = "city",
-    max_gap: Duration = None,
-    bounds: Bounds = None,
-    holidays: Holidays = None,
-    statistic: str = "mean",
+    mask: pd.DataFrame | pd.Series | ArrayLike | None = None,
     rounds: int | None = None,
     seed: int = 0,
-    progress: bool = False,
+    **options: Unpack[FillOptions],
 ) -> Evaluation:
     """Measures `estimate` on this table, by hiding readings in the shape of its own gaps.
 
-    Each of the `rounds` hides about a tenth of the readings. The default is five, or fewer for a large
-    table. Stuck and wild readings are not scored. The other keywords are those of `impute`.
+    Args:
+        table: A DataFrame with one column per sensor, or a Series, indexed by time and with NaN in its gaps.
+        level: The share of readings, from 0.5 to 0.99, that the intervals should hold.
+        mask: True at exactly the readings to hide and score, in one round. It has the table's shape.
+        rounds: How often to hide a tenth of the readings. By default five, or fewer for a large table.
+        seed: Chooses the readings to hide.
     """
-    frame, trained = arguments.as_frame(table), resolve(model)
-    if rounds is None:
-        rounds = int(np.clip(_CELLS_IN_ALL_ROUNDS // max(frame.size, 1), 1, _MOST_ROUNDS))
-    if rounds < 1:
-        raise ValueError(f"`rounds` is at least 1, not {rounds}")
-    trial = _Trial(frame, holidays, max_gap)
-    results = []
-    for number, hidden in enumerate(trial.masks(np.random.default_rng(seed), rounds)):
-        if not hidden.any():
-            continue
-        masked = frame.mask(hidden)
-        with warnings.catch_warnings(action="ignore", category=LeftEmptyWarning):
-            answer = estimate(
-                masked,
-                level,
-                model=trained,
-                bounds=bounds,
-                holidays=holidays,
-                statistic=statistic,
-                progress=progress,
-            )
-        sensor, row = np.nonzero(hidden.T)
-        layers = {"model": answer.value, "lower": answer.lower, "upper": answer.upper}
-        fills = {name: arguments.readings(layer)[row, sensor] for name, layer in layers.items()}
-        del answer, layers
-        names = pd.Categorical.from_codes(sensor, frame.columns.to_flat_index())
-        keys = pd.DataFrame({"round": number, "sensor": names, "row": row, "time": frame.index[row]})
-        results.append(keys.join(trial.references(masked, hidden)).assign(**fills).dropna())
-    if sum(map(len, results)) < _FEWEST_HIDDEN:
+    frame, request = arguments.as_frame(table), Request.of(options["statistic"], level)
+    options["model"] = resolve(options["model"])
+    _check(frame, rounds, mask is not None)
+    given = None if mask is None else _given_mask(mask, frame)
+    with warnings.catch_warnings(action="ignore", category=LeftEmptyWarning):
+        imputed, findings = fill(frame, Request(), **_simple(options, "average"))[1:]
+        wanted, cadence = imputed.to_numpy().T, findings.cadence.total_seconds()
+        masks: Iterable[np.ndarray] = [] if given is None else [given]
+        own_gaps = False
+        if given is None:
+            trial = Rounds(frame, wanted, findings.cadence, options["max_gap"])
+            rounds = rounds or affordable_rounds(frame.size, _CELLS_IN_ALL_ROUNDS)
+            masks, own_gaps = trial.masks(np.random.default_rng(seed), rounds), trial.gaps.is_own
+        results = [
+            _round(frame, each, request, cadence, options).assign(round=number)
+            for number, each in enumerate(masks)
+        ]
+    if given is None and sum(map(len, results)) < _FEWEST_HIDDEN:
         raise ValueError("the table has too few readings to hide some and score their fills")
-    return Evaluation(pd.concat(results, ignore_index=True), level, trial.gaps.is_own)
-
-
-class _Trial:
-    """The table on its grid, where gaps have lengths and the simple methods work."""
-
-    def __init__(self, frame: pd.DataFrame, holidays: Holidays, max_gap: Duration) -> None:
-        self.index, self.values = frame.index, arguments.readings(frame)
-        if np.isnan(self.values).all():
-            raise ValueError("the table has no readings")
-        gridded = GriddedTable.of(
-            self.index, self.values, None, arguments.holiday_seconds(holidays, self.index)
+    hidden = pd.concat(results, ignore_index=True)
+    hidden.insert(0, "round", hidden.pop("round"))
+    if given is not None and len(hidden) < given.sum():
+        raise ValueError(
+            f"`mask` leaves nothing to fill {given.sum() - len(hidden):,} of its cells from; "
+            "keep some readings of every sensor"
         )
-        self.grid, self.weekday, self.seconds = gridded.grid, gridded.city.weekday, clock_seconds(self.index)
-        self.cells, self.usable = self.grid.cells(self.seconds), ~np.isnan(gridded.city.values)
-        self.tested = np.ix_(gridded.sensors_with_readings, np.flatnonzero(gridded.active))
-        open_steps = int(gridded.active.reshape(self.grid.days, -1).sum(1).max())
-        longest = arguments.gap_seconds(max_gap) / self.grid.step
-        self.gaps = MockGaps(self.usable[self.tested], open_steps, longest)
+    tested = hidden.pop("tested").groupby(hidden["sensor"], observed=False).max().fillna(0)
+    gaps = {
+        "fills": wanted.sum(1),
+        "longest_gap": pd.to_timedelta(_longest_gaps(frame, wanted, cadence), "s"),
+        "longest_tested": pd.to_timedelta(tested.to_numpy(), "s"),
+    }
+    sensors = frame.columns.to_flat_index().rename("sensor")
+    return Evaluation(hidden, level, own_gaps, pd.DataFrame(gaps, sensors), findings.kinds)
 
-    def masks(self, rng: np.random.Generator, rounds: int) -> Iterator[Bool[np.ndarray, "rows n"]]:
-        for drawn in self.gaps.draw(rng, rounds):
-            hidden = np.zeros_like(self.usable)
-            hidden[self.tested] = drawn
-            yield hidden[:, self.cells].T & ~np.isnan(self.values)
 
-    def references(self, masked: pd.DataFrame, hidden: Bool[np.ndarray, "rows n"]) -> pd.DataFrame:
-        """What each hidden reading's fill is compared with, sensor by sensor."""
-        seen, parts = arguments.readings(masked), []
-        for block in sensor_blocks(seen.shape[1]):
-            sensor, row = np.nonzero(hidden[:, block].T)
-            placed = np.where(self.usable[block], self.grid.place(self.seconds, seen[:, block]), np.nan)
-            lengths = rows.gap_lengths(self.index, seen[:, block], self.index, self.grid.step)
-            truth = self.values[:, block]
-            peaks = pd.DataFrame(truth).quantile(_PEAK_QUANTILE).to_numpy()
-            columns = {
-                "gap": pd.to_timedelta(lengths[sensor, row], "s"),
-                "reading": truth[row, sensor],
-                "peak": truth[row, sensor] >= peaks[sensor],
-                "linear": linear_interpolation(placed)[sensor, self.cells[row]],
-                "daily_profile": daily_profile(placed, self.weekday)[sensor, self.cells[row]],
-            }
-            parts.append(pd.DataFrame(columns))
-        return pd.concat(parts, ignore_index=True)
+def _check(frame: pd.DataFrame, rounds: int | None, has_mask: bool) -> None:
+    if rounds is not None and has_mask:
+        raise ValueError("a `mask` is scored once; leave out `rounds`")
+    if rounds is not None and rounds < 1:
+        raise ValueError(f"`rounds` is at least 1, not {rounds}")
+    if frame.columns.has_duplicates:
+        name = frame.columns[frame.columns.duplicated()][0]
+        raise ValueError(f"the column name {name!r} is a duplicate; scores need one name for each sensor")
+    if np.isnan(arguments.readings(frame)).all():
+        raise ValueError("the table has no readings")
+
+
+def _given_mask(
+    mask: pd.DataFrame | pd.Series | ArrayLike, frame: pd.DataFrame
+) -> Bool[np.ndarray, "n rows"]:
+    """The readings that the mask marks. A gap that it marks has nothing to score."""
+    if isinstance(mask, pd.DataFrame | pd.Series):
+        same_columns = isinstance(mask, pd.Series) or mask.columns.equals(frame.columns)
+        if not (same_columns and mask.index.equals(frame.index)):
+            raise ValueError("`mask` needs the table's own index and columns, in the same order")
+    marks = np.asarray(mask)
+    marks = marks[:, None] if marks.ndim == 1 else marks
+    if marks.shape != frame.shape:
+        raise ValueError(f"`mask` has the shape {np.shape(marks)}, but the table has {frame.shape}")
+    if not pd.DataFrame(marks).isin([0, 1]).all(axis=None):
+        raise ValueError("`mask` holds only True and False")
+    hidden = marks.astype(bool) & frame.notna().to_numpy()
+    if not hidden.any():
+        raise ValueError("`mask` marks no reading: it is True at the readings to hide")
+    return hidden.T
+
+
+def _simple(options: FillOptions, model: str) -> FillOptions:
+    return options | {"model": model, "covariates": None, "progress": False}
+
+
+def _round(
+    frame: pd.DataFrame,
+    hidden: Bool[np.ndarray, "n rows"],
+    request: Request,
+    cadence: float,
+    options: FillOptions,
+) -> pd.DataFrame:
+    """One row for each hidden reading that could be filled."""
+    values, (sensor, row) = arguments.readings(frame), np.nonzero(hidden)
+    masked = pd.DataFrame(np.where(hidden.T, np.nan, values), frame.index, frame.columns, copy=False)
+
+    def fills(request: Request, options: FillOptions) -> list[Float[np.ndarray, " cells"]]:
+        layers = fill(masked, request, only=hidden.T, **options | {"max_gap": None}).layers
+        return [arguments.readings(layer)[row, sensor] for layer in layers]
+
+    gap, tested, peak = np.concatenate(
+        [_surroundings(frame.index, values[:, each], hidden[each], cadence) for each in np.unique(sensor)], 1
+    )
+    columns = {
+        "sensor": pd.Categorical.from_codes(sensor, frame.columns.to_flat_index()),
+        "row": row,
+        "time": frame.index[row],
+        "gap": pd.to_timedelta(gap, "s"),
+        "tested": tested,
+        "reading": values[row, sensor],
+        "peak": peak > 0,
+    }
+    columns |= {name: fills(Request(), _simple(options, model))[0] for name, model in _SIMPLE_METHODS.items()}
+    columns |= dict(zip(("model", "lower", "upper"), fills(request, options), strict=True))
+    return pd.DataFrame(columns).dropna()
+
+
+def _surroundings(
+    index: pd.DatetimeIndex,
+    values: Float[np.ndarray, " rows"],
+    hidden: Bool[np.ndarray, " rows"],
+    cadence: float,
+) -> Float[np.ndarray, "3 cells"]:
+    """For one sensor's hidden readings: the gap, the length of gap that it tests, and whether it is a peak.
+
+    A reading at the edge of a long gap is as easy to fill as one in a short gap, so it tests no more than
+    twice its distance from the nearest reading that is left.
+    """
+    seen, seconds = np.where(hidden, np.nan, values), (index - index[0]).total_seconds().to_numpy()
+    (gap,) = gap_lengths(index, seen[:, None], index, cadence)[:, hidden]
+    left, times = np.r_[-np.inf, np.sort(seconds[~np.isnan(seen)]), np.inf], seconds[hidden]
+    after = np.searchsorted(left, times)
+    distance = np.minimum(left[after] - times, times - left[after - 1])
+    return np.stack(
+        [gap, np.minimum(gap, 2 * distance), values[hidden] >= np.nanquantile(values, _PEAK_QUANTILE)]
+    )
+
+
+def _longest_gaps(frame: pd.DataFrame, wanted: Bool[np.ndarray, "n rows"], cadence: float) -> list[float]:
+    values = arguments.readings(frame)
+    return [
+        gap_lengths(frame.index, values[:, [sensor]], frame.index, cadence)[0].max(where=cells, initial=0)
+        for sensor, cells in enumerate(wanted)
+    ]

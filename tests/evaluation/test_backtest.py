@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from metatsi_jax import Evaluation, evaluate, impute
-from metatsi_jax.evaluation.mock_gaps import MockGaps
 from metatsi_jax.tables.simulation import simulate_city
 
 
@@ -12,44 +11,6 @@ def frame():
     frame = simulate_city(np.random.default_rng(3), 8, 14, 24).to_frame()
     frame.iloc[100:112, 2] = np.nan
     return frame
-
-
-def masks(observed, **options):
-    return list(MockGaps(observed, 24, **options).draw(np.random.default_rng(0), 5))
-
-
-def run_lengths(mask):
-    edges = np.nonzero(np.diff(mask, axis=1, prepend=False, append=False))[1]
-    return edges[1::2] - edges[::2]
-
-
-def test_an_outage_is_copied_to_every_sensor_at_its_time_of_day():
-    observed = np.ones((10, 28 * 24), bool)
-    observed[3, 30:39] = False
-    hidden = np.concatenate(masks(observed))
-    assert np.median(run_lengths(hidden)) == 9
-    assert set(np.nonzero(hidden)[1] % 24) == set(range(6, 15))
-    assert hidden.reshape(5, 10, -1).mean((0, 2)) == pytest.approx(0.09, abs=0.02)
-
-
-def test_a_blackout_stays_shared():
-    observed = np.ones((10, 28 * 24), bool)
-    observed[:, 50:53] = False
-    for hidden in masks(observed):
-        assert hidden.any() and (hidden == hidden[0]).all()
-
-
-def test_a_sparse_table_loses_a_tenth_of_its_readings():
-    observed = np.random.default_rng(0).random((30, 60 * 24)) < 0.1
-    for hidden in masks(observed):
-        assert not (hidden & ~observed).any()
-        assert hidden.sum() / observed.sum() == pytest.approx(0.1, abs=0.03)
-
-
-def test_gaps_that_stay_empty_are_not_copied():
-    observed = np.ones((10, 28 * 24), bool)
-    observed[0, 30:130] = observed[1, 5:7] = False
-    assert run_lengths(np.concatenate(masks(observed, longest=6))).max() == 2
 
 
 def test_the_fills_scored_are_those_of_impute_without_the_hidden_readings(frame):
@@ -72,11 +33,90 @@ def test_the_model_beats_a_straight_line(frame):
     assert list(evaluation.by_sensor.xs("model", level="method").index) == list(frame.columns)
 
 
-def test_a_table_without_gaps_is_tested_but_not_on_its_stuck_run(frame):
-    assert not evaluate(frame.ffill(), rounds=1).own_gaps
-    stuck = frame.copy()
-    stuck.iloc[100:220, 5] = 12345.0
-    assert 12345 not in evaluate(stuck).hidden["reading"].to_numpy()
+def test_a_table_without_gaps_is_tested(frame):
+    assert not evaluate(frame.ffill(), rounds=1, model="linear").own_gaps
+
+
+def test_stuck_and_extreme_readings_are_scored(frame):
+    odd = frame.copy()
+    odd.iloc[100:220, 5] = 12345.0
+    odd.iloc[::60, 6] = 1e6
+    hidden = evaluate(odd, rounds=20, model="linear").hidden
+    assert {12345, 1e6} <= set(hidden["reading"])
+
+
+def test_a_mask_is_scored_exactly(frame):
+    mask = pd.DataFrame(np.random.default_rng(0).random(frame.shape) < 0.3, frame.index, frame.columns)
+    scores = evaluate(frame, mask=mask).overall.loc["model"]
+    misses = (impute(frame.mask(mask)) - frame).where(mask).abs()
+    assert scores["hidden"] == misses.count().sum()
+    assert scores["mae"] == pytest.approx(misses.mean(axis=None), rel=1e-6)
+    one = evaluate(frame["sensor_2"], mask=mask["sensor_2"].to_numpy(), model="linear")
+    assert list(one.hidden["time"]) == list(misses["sensor_2"].dropna().index)
+
+
+@pytest.mark.parametrize(
+    ("mask", "message"),
+    [
+        (lambda frame: frame.notna().to_numpy().T, "shape"),
+        (lambda frame: frame.notna().iloc[:, ::-1], "own index and columns"),
+        (lambda frame: frame, "True and False"),
+        (lambda frame: frame.isna(), "marks no reading"),
+        (lambda frame: frame.notna() & (frame.columns == "sensor_1"), "nothing to fill 336"),
+    ],
+)
+def test_a_mask_that_cannot_be_scored_is_refused(frame, mask, message):
+    with pytest.raises(ValueError, match=message):
+        evaluate(frame, mask=mask(frame), model="linear")
+
+
+def test_duplicate_names_are_refused(frame):
+    with pytest.raises(ValueError, match="'sensor_0' is a duplicate"):
+        evaluate(frame.rename(columns={"sensor_4": "sensor_0"}))
+
+
+@pytest.mark.parametrize("cadence", ["7min", "45min", "90min", "5h", "2D", "W", "MS"])
+def test_any_regular_cadence_loses_about_a_tenth_in_each_round(frame, cadence):
+    table = frame.set_axis(pd.date_range("1990-01-01", periods=len(frame), freq=cadence))
+    assert len(evaluate(table, model="linear").hidden) == pytest.approx(0.5 * table.size, rel=0.2)
+
+
+def test_the_result_says_which_sensors_were_tested_poorly(frame):
+    table = frame.copy()
+    table.iloc[1:, 0] = table.iloc[4:, 1] = table.iloc[48:, 3] = np.nan
+    table.iloc[:, 4] = 100 + 50 * np.sin(np.arange(len(table)) / 50)
+    evaluation = evaluate(table, model="average")
+    sensors = evaluation.sensors
+
+    def named(flag):
+        return list(np.flatnonzero(sensors[flag]))
+
+    assert list(sensors["fills"]) == list(table.isna().sum())
+    assert named("untested") == [0] and named("few_readings") == [1] and named("gaps_too_long") == [1, 3]
+    assert 4 in named("clearly_worse") and set(named("clearly_worse")) <= set(named("worse_than_linear"))
+    assert evaluation.untested_share == pytest.approx(335 / table.isna().sum().sum())
+    assert (
+        sensors.loc["sensor_2", "longest_tested"]
+        >= sensors.loc["sensor_2", "longest_gap"]
+        == pd.Timedelta("12h")
+    )
+
+
+def test_each_kind_is_scored_in_its_own_way():
+    columns = {
+        "sensor": ["wind", "wind", "mode", "mode", "meter"],
+        "reading": [355.0, 180, 1, 9, 1000],
+        "peak": True,
+    }
+    columns |= {"lower": [340.0, 350, 1, 1, 990], "upper": [20.0, 30, 1, 1, 1010]}
+    fills = dict.fromkeys(("model", "linear", "daily_profile"), np.array([5.0, 10, 1, 1, 1004]))
+    kinds = {"wind": "direction", "mode": "category", "meter": "register"}
+    scores = Evaluation(pd.DataFrame(columns | fills), 0.9, True, kinds=kinds).by_sensor.xs(
+        "model", level="method"
+    )
+    assert scores["mae"].to_dict() == {"wind": 90, "mode": 0.5, "meter": 4}
+    assert scores["coverage"].to_dict() == {"wind": 0.5, "mode": 0.5, "meter": 1}
+    assert scores[["total_bias", "peak_bias"]].isna().all(axis=None)
 
 
 def test_scores_match_a_worked_example():
