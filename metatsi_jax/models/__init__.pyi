@@ -1,3 +1,11 @@
 from .city.model import CityModel as CityModel
+from .interface import GroupResult as GroupResult
+from .interface import Imputer as Imputer
+from .interface import Model as Model
+from .interface import Request as Request
+from .interface import Task as Task
 from .metatsi.model import MetaTSI1D as MetaTSI1D
 from .metatsi.model import MetaTSI2D as MetaTSI2D
+from .registry import build as build
+from .registry import load as load
+from .registry import names as names

@@ -9,7 +9,8 @@ from metatsi_jax.models.city.model import CityModel
 from metatsi_jax.models.interface import Model
 from metatsi_jax.models.metatsi.model import MetaTSI1D, MetaTSI2D
 from metatsi_jax.training import checkpoints
-from metatsi_jax.training.trainable import Params
+from metatsi_jax.training.migration import migrated
+from metatsi_jax.training.trainable import Params, from_description
 
 MODELS: dict[str, Any] = {model.name: model for model in (CityModel, MetaTSI1D, MetaTSI2D)}
 
@@ -26,17 +27,23 @@ def build(description: Mapping[str, Any]) -> Model:
         description: Its `name` and any settings, such as `{"name": "trmf", "rank": 4}`. Settings that are
             left out take their defaults.
     """
-    settings = {key: tuple(value) if isinstance(value, list) else value for key, value in description.items()}
-    return _builder(str(settings.pop("name")))(**settings)
+    return from_description(_builder(description["name"]), description)
 
 
 def load(folder: str | Path) -> tuple[Model, Params]:
-    """The model and weights of a checkpoint in any released format."""
+    """The model and weights of a checkpoint in any released format.
+
+    Args:
+        folder: A run's workdir, or a folder of exported weights.
+    """
     saved = checkpoints.load(folder)
-    settings, params = _builder(saved.description["name"]).migrated(
-        saved.description, saved.params, saved.version
-    )
-    return build(settings), params
+    name = str(saved.description.get("name"))
+    if name not in MODELS and name not in names():
+        raise checkpoints.CheckpointError(
+            f"the checkpoint in {folder} is damaged, or its model {name!r} is unknown"
+        )
+    saved = migrated(_builder(name), saved, folder)
+    return build(saved.description), saved.params
 
 
 def _builder(name: str) -> Any:

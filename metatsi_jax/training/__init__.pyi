@@ -1,1 +1,9 @@
+from .checkpoints import CheckpointError as CheckpointError
+from .checkpoints import export as export
+from .checkpoints import history as history
+from .hosts import join_hosts as join_hosts
+from .outer_step import Schedule as Schedule
+from .trainable import Trainable as Trainable
+from .trainer import DivergedError as DivergedError
 from .trainer import train as train
+from .trainer import validator as validator

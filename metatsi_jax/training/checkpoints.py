@@ -1,6 +1,7 @@
 """Orbax checkpoints that carry their model's settings, a checksum and a format version."""
 
 import hashlib
+import json
 import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,10 +11,13 @@ import numpy as np
 import orbax.checkpoint as ocp
 from etils import epath
 from jax.experimental import multihost_utils
+from jaxtyping import Float
 
 from metatsi_jax.training.trainable import Params, Trainable, describe
 
 FORMAT_VERSION = 3
+
+History = dict[str, Float[np.ndarray, " steps"]]
 
 
 class CheckpointError(ValueError):
@@ -27,18 +31,17 @@ class Checkpoint(NamedTuple):
     training: dict[str, Any] | None = None  # the run's settings
     optimiser: list[np.ndarray] | None = None  # the leaves of its state; absent from exported weights
     version: int = FORMAT_VERSION  # of the format that it was saved in
+    history: History | None = None  # what the run measured at each step
 
 
 def save(folder: str | Path, checkpoint: Checkpoint) -> None:
     """Adds a step to the folder, atomically, and keeps the latest two."""
-    arrays = jax.device_get({"params": checkpoint.params, "optimiser": checkpoint.optimiser})
-    arrays = jax.tree.map(np.asarray, {name: tree for name, tree in arrays.items() if tree})
-    about = {
-        "format_version": FORMAT_VERSION,
-        "model": checkpoint.description,
-        "training": checkpoint.training,
-        "sha256": checksum(arrays),
-    }
+    trees = {"params": checkpoint.params, "optimiser": checkpoint.optimiser, "history": checkpoint.history}
+    arrays = jax.tree.map(np.asarray, {name: tree for name, tree in trees.items() if jax.tree.leaves(tree)})
+    about = as_json(
+        {"format_version": FORMAT_VERSION, "model": checkpoint.description, "training": checkpoint.training}
+    )
+    about["sha256"] = _whole_checksum(about, arrays)
     options = ocp.CheckpointManagerOptions(
         preservation_policy=ocp.checkpoint_managers.LatestN(2),
         enable_async_checkpointing=False,
@@ -51,7 +54,13 @@ def save(folder: str | Path, checkpoint: Checkpoint) -> None:
 
 
 def export(folder: str | Path, model: Trainable, params: Params) -> None:
-    """Replaces the folder's checkpoints with these weights alone, fit to hand to others."""
+    """Replaces the folder's checkpoints with these weights alone, fit to hand to others.
+
+    Args:
+        folder: Where to save. Afterwards it works as `model=`.
+        model: The model, whose settings are saved too.
+        params: Its weights.
+    """
     leader = jax.process_index() == 0
     if leader:
         shutil.rmtree(_steps_folder(folder), ignore_errors=True)
@@ -74,29 +83,35 @@ def load(folder: str | Path) -> Checkpoint:
     if step is None:
         raise CheckpointError(f"no checkpoint in {folder}")
     path = _steps_folder(folder) / str(step)
-    damaged = f"the checkpoint {path} is damaged; delete that folder to go back to the one before, if any"
     try:
         about = ocp.JsonCheckpointHandler().restore(epath.Path(path / "about"))
-        version = int(about["format_version"])
-        arrays = (
-            ocp.StandardCheckpointHandler().restore(epath.Path(path / "arrays"))
-            if version <= FORMAT_VERSION
-            else {}
-        )
-        whole = checksum(arrays) == about.get("sha256")
+        version = about["format_version"]
+        if version <= FORMAT_VERSION:
+            return _verified(
+                about, ocp.StandardCheckpointHandler().restore(epath.Path(path / "arrays")), step
+            )
     except Exception as error:  # orbax and tensorstore raise many kinds
-        raise CheckpointError(damaged) from error
-    if version > FORMAT_VERSION:
-        raise CheckpointError(f"the checkpoint {path} has format {version}; upgrade metatsi_jax to read it")
-    if not whole:
-        raise CheckpointError(damaged)
-    return Checkpoint(
-        about["model"], arrays["params"], step, about["training"], arrays.get("optimiser"), version
+        raise damaged(folder, step) from error
+    raise CheckpointError(f"the checkpoint {path} has format {version}; upgrade metatsi_jax to read it")
+
+
+def history(folder: str | Path) -> History:
+    """What a run measured at each step up to its latest checkpoint, ready for `pandas.DataFrame`.
+
+    The keys are the loss's named terms, their sum `loss`, `gradient_norm` and, if the run had a `validate`,
+    `validation`. Entry 0 is step 1, and NaN stands where nothing was measured.
+
+    Args:
+        folder: The run's workdir.
+    """
+    return load(folder).history or {}
+
+
+def damaged(folder: str | Path, step: int) -> CheckpointError:
+    path = _steps_folder(folder) / str(step)
+    return CheckpointError(
+        f"the checkpoint {path} is damaged; delete that folder to go back to the one before, if any"
     )
-
-
-def _steps_folder(folder: str | Path) -> Path:
-    return Path(folder).expanduser().resolve() / "checkpoints"
 
 
 def checksum(arrays: Any) -> str:
@@ -105,3 +120,44 @@ def checksum(arrays: Any) -> str:
     for array in jax.tree.leaves(arrays):
         digest.update(np.asarray(array).tobytes())
     return digest.hexdigest()
+
+
+def named_leaves(tree: Any) -> dict[str, Any]:
+    """Each leaf by its path. Orbax restores named tuples as dicts, and these names survive that."""
+    return {
+        jax.tree_util.keystr(path, simple=True, separator="/"): leaf
+        for path, leaf in jax.tree.leaves_with_path(tree)
+    }
+
+
+def as_json(settings: Any) -> Any:
+    """The settings as they will read back from a checkpoint."""
+    return json.loads(json.dumps(settings))
+
+
+def _verified(about: dict[str, Any], arrays: dict[str, Any], step: int) -> Checkpoint:
+    """Formats 1 and 2 have a checksum of the arrays' bytes alone."""
+    version, expected = about["format_version"], about.pop("sha256")
+    if expected != (checksum(arrays) if version in (1, 2) else _whole_checksum(about, arrays)):
+        raise ValueError("the checksum does not match")
+    return Checkpoint(
+        dict(about["model"]),
+        arrays["params"],
+        step,
+        about["training"],
+        arrays.get("optimiser"),
+        version,
+        arrays.get("history"),
+    )
+
+
+def _whole_checksum(about: dict[str, Any], arrays: Any) -> str:
+    """Covers the settings, and each array's name, type, shape and bytes."""
+    contents = {
+        name: (str(leaf.dtype), leaf.shape, checksum(leaf)) for name, leaf in named_leaves(arrays).items()
+    }
+    return hashlib.sha256(json.dumps([about, contents], sort_keys=True).encode()).hexdigest()
+
+
+def _steps_folder(folder: str | Path) -> Path:
+    return Path(folder).expanduser().resolve() / "checkpoints"

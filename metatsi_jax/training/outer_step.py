@@ -16,12 +16,21 @@ from metatsi_jax.training.trainable import LossTerms, Params, Trainable
 
 @dataclasses.dataclass(frozen=True)
 class Schedule:
-    """Everything that decides a run's result, apart from the model and the data."""
+    """Everything that decides a run's result, apart from the model and the data.
+
+    Args:
+        steps: The number of updates.
+        batch_size: Episodes in each update, across all devices.
+        learning_rate: The peak rate. It warms up briefly, then falls in a straight line to zero.
+        optimiser: "adam", or "muon", which orthogonalises the updates of dense kernels.
+        weight_decay: Decoupled weight decay.
+        seed: Seeds the starting weights, the batches and the loss's keys.
+    """
 
     steps: int = 1000
-    batch_size: int = 8  # across all devices
+    batch_size: int = 8
     learning_rate: float = 2e-3
-    optimiser: str = "adam"  # or "muon"
+    optimiser: str = "adam"
     weight_decay: float = 0.0
     seed: int = 0
 
@@ -38,7 +47,7 @@ class StepInfo(NamedTuple):
 
 
 def make_optimiser(schedule: Schedule) -> optax.GradientTransformation:
-    """Clipped gradients, at a rate that warms up briefly and then falls in a straight line."""
+    """Clipped gradients at the schedule's rate. Arrays whose names start with `fixed_` never change."""
     peak, warmup = schedule.learning_rate, min(schedule.steps // 20, 200)
     rise = optax.linear_schedule(peak / 10, peak, warmup)
     rate = optax.join_schedules([rise, optax.linear_schedule(peak, 0, schedule.steps - warmup)], [warmup])
@@ -54,13 +63,36 @@ def make_optimiser(schedule: Schedule) -> optax.GradientTransformation:
         )
     else:
         raise ValueError(f"unknown optimiser {schedule.optimiser!r}; choose adam or muon")
-    return optax.chain(optax.clip_by_global_norm(1.0), update)
+    parts = {"learned": optax.chain(optax.clip_by_global_norm(1.0), update), "fixed": optax.set_to_zero()}
+    return optax.partition(parts, _roles)  # type: ignore[arg-type]
+
+
+def learned_leaves(params: Params) -> list[Array]:
+    """The arrays that training changes, in the order of the optimiser's state."""
+    roles = jax.tree.leaves(_roles(params))
+    return [leaf for leaf, role in zip(jax.tree.leaves(params), roles, strict=True) if role == "learned"]
+
+
+def _roles(params: Params) -> Params:
+    return jax.tree.map_with_path(
+        lambda path, _: "fixed" if _name(path).startswith("fixed_") else "learned", params
+    )
 
 
 def _kernel_axes(params: Params) -> Params:
-    """Muon orthogonalises the updates of dense kernels, stacked or not, and leaves the rest to Adam."""
-    axes = optax.contrib.MuonDimensionNumbers(-2, -1)
-    return jax.tree.map_with_path(lambda path, _: axes if path[-1].key.endswith("kernel") else None, params)
+    """Muon takes the matrices, stacked or not, that are named kernels or have no name. Adam has the rest."""
+
+    def axes(path: jax.tree_util.KeyPath, leaf: Array) -> optax.contrib.MuonDimensionNumbers | None:
+        is_kernel = leaf.ndim >= 2 and (_name(path) or "kernel").endswith("kernel")
+        return optax.contrib.MuonDimensionNumbers(-2, -1) if is_kernel else None
+
+    return jax.tree.map_with_path(axes, params)
+
+
+def _name(path: jax.tree_util.KeyPath) -> str:
+    """A leaf's own key, or nothing for an entry of a list."""
+    name = jax.tree_util.keystr(path[-1:], simple=True)
+    return "" if name.isdecimal() else name
 
 
 def build_outer_step(

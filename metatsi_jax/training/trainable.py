@@ -1,6 +1,7 @@
 """What the trainer asks of a model."""
 
 import dataclasses
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Protocol
 
 from jaxtyping import Array, Float, PRNGKeyArray
@@ -29,3 +30,12 @@ class Trainable(Protocol):
 def describe(model: Trainable) -> dict[str, Any]:
     """A model's name and settings, as JSON can hold them."""
     return {"name": model.name, **dataclasses.asdict(model)}  # type: ignore[call-overload]
+
+
+def from_description(kind: Callable[..., Any], description: Mapping[str, Any]) -> Any:
+    """The inverse of `describe`. Settings that are left out take their defaults."""
+    return kind(**{key: _tuples(value) for key, value in description.items() if key != "name"})
+
+
+def _tuples(value: Any) -> Any:
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value

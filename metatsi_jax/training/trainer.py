@@ -1,7 +1,8 @@
 """The outer loop (Algorithm 1, lines 1-9), with progress, validation and resumption."""
 
+import collections
 import dataclasses
-import json
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from tqdm.auto import tqdm
 from metatsi_jax.tables.episodes import Episodes
 from metatsi_jax.training import checkpoints
 from metatsi_jax.training.outer_step import Schedule, TrainState, build_outer_step, make_optimiser
+from metatsi_jax.training.resuming import resume
 from metatsi_jax.training.trainable import Params, Trainable, describe
 
 
@@ -32,54 +34,74 @@ def train(
     data: Mapping[str, Any] | None = None,
     progress: bool = True,
 ) -> Params:
-    """Meta-trains `model` on batches from `draw(rng, batch_size)`, and returns its weights.
+    """Meta-trains a model, and returns its weights.
 
-    A step's batch depends on the seed and the step alone, so a run that resumes from `workdir` ends
-    as an unbroken one would. `params` are the starting weights. `data` describes what `draw` reads,
-    so that a workdir is never resumed on other data.
+    A step's batch and key depend on the seed and the step alone, so a run that resumes ends as an unbroken
+    one would.
+
+    Args:
+        model: A frozen dataclass of settings, with `name`, `init` and `loss`.
+        schedule: The steps, batch size, optimiser and seed.
+        draw: `draw(rng, batch_size)` returns a batch of `Episodes`.
+        workdir: Where checkpoints and the run's `history` are saved. A run that is found there resumes.
+        params: The starting weights. By default the model draws them.
+        validate: Returns the error of some weights. It is called at every checkpoint step, and at the last.
+        checkpoint_every: Steps between checkpoints.
+        data: Describes what `draw` reads, so that a workdir is never resumed on other data.
+        progress: Whether to show a progress bar, and print the loss at each checkpoint step.
     """
-    optimiser = make_optimiser(schedule)
-    outer_step = build_outer_step(model, optimiser)
-    description = _as_json(describe(model))
-    settings = _as_json({**dataclasses.asdict(schedule), "data": data})
-    if params is None:
-        params = jax.jit(model.init)(jax.random.key(schedule.seed))
-    state, start = TrainState(params, jax.jit(optimiser.init)(params)), 0
+    description = checkpoints.as_json(describe(model))
+    settings = checkpoints.as_json({**dataclasses.asdict(schedule), "data": data})
+    init, start_optimiser, outer_step = _compiled(
+        _Program(type(model), repr(description), dataclasses.replace(schedule, seed=0), model)
+    )
+    key = jax.random.key(schedule.seed)
+    params = init(key) if params is None else params
+    state, start = TrainState(params, start_optimiser(params)), 0
+    history: checkpoints.History = collections.defaultdict(lambda: np.full(schedule.steps, np.nan))
     if workdir is not None and checkpoints.latest_step(workdir) is not None:
-        state, start = _resume(workdir, description, settings, state)
+        state, start, earlier = resume(workdir, model, settings, state)
+        for name, values in earlier.items():
+            history[name][:start] = values
 
-    losses = []
-    steps = range(start + 1, schedule.steps + 1)
-    for step in (
-        bar := tqdm(
-            steps, model.name, schedule.steps, initial=start, disable=None if progress else True, leave=False
-        )
-    ):
+    steps, reported = range(start + 1, schedule.steps + 1), start
+    bar = tqdm(
+        steps, model.name, schedule.steps, initial=start, disable=None if progress else True, leave=False
+    )
+    for step in bar:
         episodes = draw(np.random.default_rng([schedule.seed, step]), schedule.batch_size)
-        state, info = outer_step(state, episodes, jax.random.fold_in(jax.random.key(schedule.seed), step))
-        if not np.isfinite(jax.tree.leaves(jax.device_get(info))).all():
-            saved = None if workdir is None else checkpoints.latest_step(workdir)
-            kept = "" if saved is None else f"; the checkpoint of step {saved} in {workdir} is kept"
-            raise DivergedError(
-                f"the loss or its gradient is not finite at step {step}{kept}. Try a lower learning rate"
-            )
-        losses.append(float(info.loss))
+        state, info = outer_step(state, episodes, jax.random.fold_in(key, step))
+        measured = jax.device_get(info.terms | {"loss": info.loss, "gradient_norm": info.gradient_norm})
+        if not np.isfinite(list(measured.values())).all():
+            raise _diverged(step, workdir)
+        for name, value in measured.items():
+            history[name][step - 1] = value
         if step % checkpoint_every and step < schedule.steps:
             continue
+        line = f"step {step} of {schedule.steps}: loss {history['loss'][reported:step].mean():.4f}"
+        if validate:
+            history["validation"][step - 1] = error = validate(jax.device_get(state.params))
+            line += f", validation error {error:.4f}"
         if workdir is not None:
+            so_far = {name: values[:step] for name, values in history.items()}
             leaves = jax.tree.leaves(state.optimiser)
             checkpoints.save(
-                workdir, checkpoints.Checkpoint(description, state.params, step, settings, leaves)
+                workdir,
+                checkpoints.Checkpoint(description, state.params, step, settings, leaves, history=so_far),
             )
         if progress:
-            error = f", validation error {validate(jax.device_get(state.params)):.4f}" if validate else ""
-            bar.write(f"step {step} of {schedule.steps}: loss {np.mean(losses):.4f}{error}")
-        losses.clear()
+            bar.write(line)
+        reported = step
     return jax.device_get(state.params)
 
 
 def validator(model: Trainable, batches: Sequence[Episodes]) -> Callable[[Params], float]:
-    """The geometric mean, over fixed batches, of the fill's weighted absolute error."""
+    """A `validate` for `train`: the geometric mean, over fixed batches, of the weighted absolute error.
+
+    Args:
+        model: The model, whose `fill` is scored.
+        batches: Episodes that training does not see.
+    """
     fill = jax.jit(model.fill)
 
     def validate(params: Params) -> float:
@@ -91,23 +113,25 @@ def validator(model: Trainable, batches: Sequence[Episodes]) -> Callable[[Params
     return validate
 
 
-def _as_json(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return json.loads(json.dumps(settings))
+@dataclasses.dataclass(frozen=True)
+class _Program:
+    """What a compiled step depends on. Runs that differ only in their seed or data share one."""
+
+    kind: type
+    settings: str
+    schedule: Schedule
+    model: Trainable = dataclasses.field(compare=False)
 
 
-def _resume(
-    workdir: str | Path, description: dict[str, Any], settings: dict[str, Any], fresh: TrainState
-) -> tuple[TrainState, int]:
-    saved = checkpoints.load(workdir)
-    then, now = saved.description | (saved.training or {}), description | settings
-    if changed := [key for key in now if then.get(key) != now[key]]:
-        raise checkpoints.CheckpointError(
-            f"{workdir} holds a run with other settings ({', '.join(changed)}); choose a new workdir"
-        )
-    if saved.optimiser is None:
-        raise checkpoints.CheckpointError(
-            f"{workdir} holds exported weights, not a run; choose a new workdir"
-        )
-    return TrainState(
-        saved.params, jax.tree.unflatten(jax.tree.structure(fresh.optimiser), saved.optimiser)
-    ), saved.step
+@functools.lru_cache(4)
+def _compiled(program: _Program) -> tuple[Callable, Callable, Callable]:
+    optimiser = make_optimiser(program.schedule)
+    return jax.jit(program.model.init), jax.jit(optimiser.init), build_outer_step(program.model, optimiser)
+
+
+def _diverged(step: int, workdir: str | Path | None) -> DivergedError:
+    saved = None if workdir is None else checkpoints.latest_step(workdir)
+    kept = "" if saved is None else f"; the checkpoint of step {saved} in {workdir} is kept"
+    return DivergedError(
+        f"the loss or its gradient is not finite at step {step}{kept}. Try a lower learning rate"
+    )

@@ -1,7 +1,6 @@
 """A tiny training run, for tests that need other processes: WORKDIR [COORDINATOR HOST]."""
 
 import os
-import signal
 import sys
 
 import numpy as np
@@ -35,7 +34,7 @@ def main(workdir, coordinator=None, host=None):
     def draw_or_die(rng, size):
         drawn.append(size)
         if str(len(drawn)) == os.environ.get("DIE_AT_STEP"):
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(9)  # as a kill would, with no clean-up
         return draw(rng, size)
 
     train(MODEL, SCHEDULE, draw_or_die, workdir, checkpoint_every=4, progress=False)

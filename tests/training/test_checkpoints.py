@@ -1,4 +1,3 @@
-import json
 import shutil
 from pathlib import Path
 
@@ -11,10 +10,26 @@ from metatsi_jax.filling.weights import BUNDLED, BUNDLED_FOLDER
 from metatsi_jax.models import registry
 from metatsi_jax.models.city.inputs import make_tile
 from metatsi_jax.models.city.model import CityModel
+from metatsi_jax.models.interface import Request, Task
+from metatsi_jax.tables.corpus import City
 from metatsi_jax.training import checkpoints
 
 MODEL = CityModel(steps=2, without=("days",))
 PARAMS = {"layer": {"kernel": np.random.default_rng(0).normal(size=(64, 64)).astype("float32")}}
+RELEASED = Path(__file__).parent / "released"
+
+
+def released_counts():
+    rates = 20 + 15 * np.sin(np.arange(72) / 3.8) * np.linspace(0.3, 1, 4)[:, None]
+    counts = np.random.RandomState(0).poisson(rates).astype(float)
+    counts[:, ::3] = counts[1, 20:50] = np.nan
+    return counts
+
+
+def rewrite(folder, item, old, new):
+    path = folder / "checkpoints" / "0" / item
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
 
 
 @pytest.fixture
@@ -50,21 +65,71 @@ def test_damage_is_noticed(folder, harm):
         checkpoints.load(folder)
 
 
+def test_no_file_can_be_cut_short_unnoticed(folder):
+    for path in [path for path in folder.rglob("*") if path.is_file()]:
+        whole = path.read_bytes()
+        path.write_bytes(whole[: len(whole) // 2])
+        try:
+            chex.assert_trees_all_equal(checkpoints.load(folder).params, PARAMS)  # orbax never read that file
+        except checkpoints.CheckpointError as error:
+            assert "damaged" in str(error)
+        path.write_bytes(whole)
+
+
+@pytest.mark.parametrize(
+    ("item", "old", "new"),
+    [
+        ("about/metadata", '"steps": 2', '"steps": 3'),
+        ("about/metadata", '"format_version": 3', '"format_version": 2'),
+        ("about/metadata", '"training"', '"trainin"'),
+        ("about/metadata", '"model"', '"modem"'),
+        ("arrays/_METADATA", '"key": "layer"', '"key": "later"'),
+    ],
+)
+def test_the_checksum_covers_settings_and_names(folder, item, old, new):
+    rewrite(folder, item, old, new)
+    with pytest.raises(checkpoints.CheckpointError, match="damaged"):
+        checkpoints.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"width": 8', '"width": 6'),
+        ('"widening"', '"widenimg"'),
+        ("1.3]", '"x"]'),
+        ("1.3]", "NaN]"),
+        ('"city"', '"citz"'),
+        ('"name"', '"nane"'),
+    ],
+)
+def test_an_older_format_gets_the_checks_that_it_can(tmp_path, old, new):
+    shutil.copytree(RELEASED / "format2", tmp_path, dirs_exist_ok=True)
+    rewrite(tmp_path, "about/metadata", old, new)
+    with pytest.raises(checkpoints.CheckpointError, match="damaged"):
+        registry.load(tmp_path)
+
+
+def test_a_city_model_of_format_2_predicts_what_its_release_did():
+    model, params = registry.load(RELEASED / "format2")
+    assert (model.steps, model.width, model.hidden) == (2, 8, 14)
+    task = Task.of(City("counts", released_counts(), np.arange(4, 7)))
+    (result,) = model.impute(params, task, Request.of(level=0.9), lambda _: None)
+    np.testing.assert_allclose(result.layers[0, :, 30], [24.3119, 24.5486, 26.7063, 33.0733], rtol=1e-3)
+    np.testing.assert_allclose(result.layers[2, :, 30], [27, 28, 32, 38], atol=1)
+
+
 def test_a_later_format_asks_for_an_upgrade(folder):
-    about = folder / "checkpoints" / "0" / "about" / "metadata"
-    about.write_text(json.dumps(json.loads(about.read_text()) | {"format_version": 99}))
+    rewrite(folder, "about/metadata", '"format_version": 3', '"format_version": 99')
     with pytest.raises(checkpoints.CheckpointError, match="upgrade"):
         checkpoints.load(folder)
 
 
 @pytest.mark.parametrize("blocks", [1, 2])
 def test_a_city_model_of_format_1_predicts_what_version_0_1_did(blocks):
-    model, params = registry.load(Path(__file__).parent / "released" / "format1")
+    model, params = registry.load(RELEASED / "format1")
     assert model == CityModel(steps=2, width=8, hidden=14, lean=False)
-    rates = 20 + 15 * np.sin(np.arange(72) / 3.8) * np.linspace(0.3, 1, 4)[:, None]
-    counts = np.random.RandomState(0).poisson(rates).astype(float)
-    counts[:, ::3] = counts[1, 20:50] = np.nan
-    tile, _ = make_tile(counts, np.ones(72, bool), np.arange(4, 7))
+    tile, _ = make_tile(released_counts(), np.ones(72, bool), np.arange(4, 7))
     prediction = jax.jit(model.predict, static_argnums=2)(params, tile, blocks)
     np.testing.assert_allclose(prediction.mean[:, 30], [0.2646, -0.3947, 0.4813, 0.124], atol=2e-4)
     np.testing.assert_allclose(prediction.above[2, :, 30], [0.3134, 0.3558, 0.3074, 0.3206], atol=2e-4)

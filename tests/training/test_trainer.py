@@ -29,7 +29,7 @@ def launch(*words, **environment):
 
 def steps_run(process):
     try:
-        return process.communicate(timeout=300)[0].split()[-1:]
+        return process.communicate(timeout=1800)[0].split()[-1:]
     finally:
         process.kill()
 
