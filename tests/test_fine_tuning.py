@@ -6,8 +6,8 @@ from metatsi_jax import fine_tune, fine_tuning
 from metatsi_jax.cli.main import run
 from metatsi_jax.cli.train import verdict
 from metatsi_jax.filling.weights import resolve
+from metatsi_jax.models.city.features import GROUPS
 from metatsi_jax.models.city.model import CityModel
-from metatsi_jax.models.city.panel import GROUPS
 from metatsi_jax.tables.simulation import simulate_city
 from metatsi_jax.training import checkpoints
 
@@ -47,7 +47,7 @@ def test_an_interrupted_run_resumes_and_leaves_a_model_to_use(frame, tmp_path, c
     assert "step 3 of 3" not in printed
     assert "worse than the bundled weights" in printed
     result = resolve("mine")
-    assert result.model.widening != tiny.widening
+    assert result.model.interval_scale != tiny.interval_scale
     assert not all(jax.tree.leaves(jax.tree.map(np.array_equal, result.params, first)))
     assert run(["impute", "city.parquet", "--model=mine", "--output=filled.csv", "--grid=1h"]) == 0
 

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 # With this many readings a sensor's scale is its own, whatever the units of the others.
-_ENOUGH = 8
+OWN_SCALE_READINGS = 8
 
 
 class Scaling(NamedTuple):
@@ -41,9 +41,9 @@ def _prior_variance(
     level, varying = np.abs(centre), (count > 1) & (variance > 0)
     typical = np.median(level[level > 0]) if level.any() else 0.0
     borrowed = np.where(level > 0, np.minimum(typical, 10 * level), typical)
-    level = level + 0.5 * borrowed * np.maximum(1 - count / _ENOUGH, 0) ** 2
+    level = level + 0.5 * borrowed * np.maximum(1 - count / OWN_SCALE_READINGS, 0) ** 2
     alike = varying & positive
     variation = np.median(variance[alike] / level[alike] ** 2) if alike.any() else 0.1
     pooled = np.median(variance[varying]) if varying.any() else variation * level**2
     prior = np.where(positive, variation * level**2, pooled)
-    return np.where(count >= _ENOUGH, np.clip(prior, variance / 25, variance * 25), prior)
+    return np.where(count >= OWN_SCALE_READINGS, np.clip(prior, variance / 25, variance * 25), prior)

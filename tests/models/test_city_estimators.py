@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metatsi_jax.models.city import estimators, likeness
-from metatsi_jax.models.city.record import tally
+from metatsi_jax.models.city import estimators, similarity
+from metatsi_jax.models.city.sensor_features import EstimatorStatistics
 from metatsi_jax.models.city.tile import Tile
 
 
@@ -107,9 +107,9 @@ def test_regression_on_features_equals_a_refit_without_the_instant(rng):
 def test_days_weigh_days_that_look_alike_and_never_themselves():
     fill = np.array([[1.0, 2, 1, 2, 9, -9]])
     tile = Tile(fill, fill**0, np.ones(6), np.array([3, 4, 5]), np.zeros(1), np.zeros(1))
-    differences = likeness.day_differences(fill, tile)
+    differences = similarity.day_differences(fill, tile)
     np.testing.assert_allclose(differences[0, 1], [0, 0, 1, np.log(2)], atol=1e-5)
-    weights = likeness.day_weights(differences, np.array([1.0, 1, 0, 0]))
+    weights = similarity.day_weights(differences, np.array([1.0, 1, 0, 0]))
     assert weights[1, 1] == 0 and weights[1, 0] > 10 * weights[1, 2]
 
 
@@ -117,22 +117,24 @@ def test_sensors_weigh_the_most_alike_and_neither_themselves_nor_padding(rng):
     centred = rng.normal(size=(4, 500))
     centred[1] += 3 * centred[0]
     centred -= centred.mean(1, keepdims=True)
-    alike = likeness.correlations(centred)
+    alike = similarity.correlations(centred)
     np.testing.assert_allclose(alike, np.corrcoef(centred), atol=1e-3)
     np.testing.assert_allclose(
-        likeness.sensor_weights(20 * alike, np.array([1, 1, 1, 0]))[0], [0, 1, 0, 0], atol=1e-5
+        similarity.sensor_weights(20 * alike, np.array([1, 1, 1, 0]))[0], [0, 1, 0, 0], atol=1e-5
     )
 
 
 def test_leading_components_rebuild_a_matrix_of_that_rank(rng):
     loadings = rng.normal(size=(6, 2))
-    components = likeness.leading_components(loadings @ loadings.T, 2)
+    components = similarity.leading_components(loadings @ loadings.T, 2)
     np.testing.assert_allclose(components @ components.T, loadings @ loadings.T, atol=1e-4)
 
 
-def test_the_tally_credits_the_estimator_that_matches_the_readings(rng):
+def test_the_statistics_credits_the_estimator_that_matches_the_readings(rng):
     observed = (rng.random((1, 200)) < 0.5).astype(float)
     residual = rng.normal(size=(1, 200))
-    sums = tally(np.stack([residual, -residual]), np.ones((1, 1, 200)), residual * observed, observed)
+    sums = EstimatorStatistics.of(
+        np.stack([residual, -residual]), np.ones((1, 1, 200)), residual * observed, observed
+    )
     np.testing.assert_allclose(sums.agreement[0], sums.power[0, 0] * np.array([1, -1]), rtol=1e-5)
     assert sums.readings == observed.sum()

@@ -7,8 +7,16 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+_BLOCK_CELLS = 12_288  # the per-cell network's activations for this many stay in a CPU's cache
+
 Module = TypeVar("Module", bound=nn.Module)
 Tree = TypeVar("Tree")
+
+
+def block_count(sensors: int, steps: int, platform: str) -> int:
+    """The fewest equal blocks that each fit the cache. An accelerator takes the tile whole."""
+    most = max(_BLOCK_CELLS // steps, 1) if platform == "cpu" else sensors
+    return sensors // max(size for size in range(1, most + 1) if sensors % size == 0)
 
 
 def update_in_blocks(

@@ -48,6 +48,11 @@ def noise_scale(channel: Cells) -> Cells:
     return jnp.exp(soft_clip(channel, 4.0) - 0.5)
 
 
+def log_feature(size: Array) -> Array:
+    """A size of a thousandth to ten deviations, as an input of about unit size."""
+    return 0.3 * jnp.log(size + 1e-3)
+
+
 def log_height(fill: Cells, floor: Float[Array, "n 1"]) -> Cells:
     """How far the fill is above zero: the noise of counts grows with it."""
     return 0.5 * jnp.log(jnp.maximum(fill - floor, 0) + 0.03)

@@ -11,6 +11,7 @@ from metatsi_jax.models.city.inputs import padded_tile
 from metatsi_jax.tables import gaps
 from metatsi_jax.tables.corpus import City
 from metatsi_jax.tables.episodes import Episodes, augmentation
+from metatsi_jax.tables.scaling import OWN_SCALE_READINGS
 from metatsi_jax.tables.screening import screen
 from metatsi_jax.tables.simulation import KINDS, log_uniform, simulate_city
 from metatsi_jax.tables.tiles import padded, stack
@@ -37,8 +38,8 @@ class CityEpisodes:
         return stack([self._episode(rng, shape) for _ in range(size)])
 
     @functools.cached_property
-    def _smooth_cities(self) -> set[str]:
-        """Those in which most steps are a few percent of their sensor's range, and few are zero."""
+    def _smooth_cities(self) -> list[int]:
+        """The places of those whose steps are mostly small beside their sensor's range, with few zeros."""
 
         def is_smooth(values: np.ndarray) -> bool:
             small = (
@@ -47,7 +48,7 @@ class CityEpisodes:
             )
             return small.mean() > 0.5 and (values == 0).mean() < 0.2
 
-        return {city.name for city in self.cities if is_smooth(city.values)}
+        return [place for place, city in enumerate(self.cities) if is_smooth(city.values)]
 
     def _episode(self, rng: np.random.Generator, shape: Shape) -> Episodes:
         for _ in range(_ATTEMPTS):
@@ -63,7 +64,10 @@ class CityEpisodes:
                 readings, truth = augmentation.faults(rng, truth, hidden, city.slots, recalibrations)
             seen = np.where(hidden, np.nan, readings)
             screen(seen, 24 / city.slots)
-            scored = hidden & ~np.isnan(truth) & (np.fmax.reduce(seen, 1) > np.fmin.reduce(seen, 1))[:, None]
+            # Many equal readings give a sensor no scale to be scored in. A few borrow the city's.
+            varies = np.fmax.reduce(seen, 1) > np.fmin.reduce(seen, 1)
+            scaled = varies | np.isin((~np.isnan(seen)).sum(1), range(3, OWN_SCALE_READINGS)) & varies.any()
+            scored = hidden & ~np.isnan(truth) & scaled[:, None]
             if scored.sum() >= 10:
                 return _padded_episode(seen, np.where(scored, truth, np.nan), active, city.weekday, shape)
         raise ValueError(
@@ -78,14 +82,16 @@ class CityEpisodes:
             )
         if self.augment and rng.random() < 0.1:
             days = int(rng.integers(days // 2, days)) or 1
+        if smooth and slots > 288 and self._smooth_cities and rng.random() < 0.5:
+            return _relabelled(rng, self.cities[rng.choice(self._smooth_cities)], sensors, days, slots)
         # A city suits a shape that it can fill by half. Larger ones have more to teach.
         odds = [
             (city.slots % slots == 0 and 2 * city.sensors >= sensors and 2 * city.days >= days)
             * self.emphasis.get(city.name, 1.0)
             * city.values.size**0.25
             * (1 if city.slots == slots else 0.4)
-            * (not smooth or city.name in self._smooth_cities)
-            for city in self.cities
+            * (not smooth or place in self._smooth_cities)
+            for place, city in enumerate(self.cities)
         ]
         if not any(odds) or rng.random() < max(
             self.simulated_share, self.augment * 0.75 ** np.count_nonzero(odds)
@@ -124,6 +130,8 @@ def draw_gaps(rng: np.random.Generator, kind: str, shape: tuple[int, int], slots
         hidden = hidden | blackouts(0.05) & (rng.random((sensors, 1)) < rng.choice([0, 0, 0, 0.5, 0.9, 1]))
     elif kind == "long":
         hidden = gaps.outages(rng, shape, rng.uniform(0.15, 0.6), (steps / 8, steps / 2))
+        if rng.random() < 0.25:  # at the table's end
+            hidden = np.arange(steps) >= steps * (1 - log_uniform(rng, 0.02, 0.4, (sensors, 1)))
         hidden &= rng.random((sensors, 1)) < rng.uniform(0.2, 0.7) + (sensors == 1)
     elif kind == "blackout":
         hidden = blackouts(rng.uniform(0.08, 0.22))
@@ -144,12 +152,20 @@ def _crop(rng: np.random.Generator, city: City, sensors: int, days: int) -> City
     return city.crop(chosen, int(rng.integers(city.days - days + 1)), days)
 
 
+def _relabelled(rng: np.random.Generator, city: City, sensors: int, days: int, slots: int) -> City:
+    """Real readings as if they had come faster, since few real sets have a fine cadence."""
+    crop = _crop(rng, city, sensors, -(-days * slots // city.slots))
+    return City(
+        city.name, padded(crop.values[:, : days * slots], (crop.sensors, days * slots)), np.arange(days) % 7
+    )
+
+
 def _padded_episode(
     seen: np.ndarray, truth: np.ndarray, active: Bool[np.ndarray, " t"], weekday: np.ndarray, shape: Shape
 ) -> Episodes:
     tile, scaling = padded_tile(seen, active, weekday, shape[:2])
     targets = np.clip((padded(truth, tile.values.shape) - scaling.centre) / scaling.scale, -30, 30)
     scored = ~np.isnan(targets)
-    # Errors count in the city's units, but no sensor counts for more than a few others.
-    importance = np.minimum(scaling.scale / np.median(scaling.scale[scored.any(1)]), 4)
+    # Errors count in the city's units, but every sensor counts for about as much as the others.
+    importance = np.clip(scaling.scale / np.median(scaling.scale[scored.any(1)]), 0.3, 3)
     return Episodes(tile, np.nan_to_num(targets).astype(np.float32), (scored * importance).astype(np.float32))

@@ -12,9 +12,11 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
+from metatsi_jax.models.city.blocks import block_count
 from metatsi_jax.models.city.inputs import padded_tile
+from metatsi_jax.models.city.network import CityNetwork
 from metatsi_jax.models.city.plan import Job, plan
-from metatsi_jax.models.city.tile import Tile
+from metatsi_jax.models.city.prediction import Prediction, layer_weights
 from metatsi_jax.models.interface import GroupResult, Progress, Request, Task
 from metatsi_jax.tables.threads import one_blas_thread
 from metatsi_jax.tables.tiling import Blend
@@ -22,8 +24,6 @@ from metatsi_jax.training.trainable import Params
 
 if TYPE_CHECKING:
     from metatsi_jax.models.city.model import CityModel
-
-_BLOCK_CELLS = 12_288  # the per-cell network's activations for this many stay in cache
 
 
 def fill_city(
@@ -67,25 +67,16 @@ def _run(
     tile, scaling = padded_tile(block, task.active[steps], task.city.weekday[job.days], job.shape)
     answers = program(*jax.device_put((params, tile), device))[0]
     first = np.searchsorted(job.days, job.window.days[0]) * slots
-    cells = job.targets, slice(first, first + len(job.window.taper))
-    prediction = jax.tree.map(np.asarray, answers)
-    layers = [
-        getattr(prediction, request.statistic)[cells],
-        *(model.quantile(prediction, each)[cells] for each in request.quantiles),
-    ]
-    layers = np.stack(layers) * scaling.scale[job.targets] + scaling.centre[job.targets]
-    return layers, prediction.below[1][cells] + prediction.above[1][cells] + 0.02
+    answers = np.asarray(answers)[:, job.targets, first : first + len(job.window.taper)]
+    layers = np.tensordot(layer_weights(*request, model.interval_scale), answers, 1)
+    return layers * scaling.scale[job.targets] + scaling.centre[job.targets], Prediction.unstacked(
+        answers
+    ).width(0.8) + 0.02
 
 
 # A compiled shape holds about 1,000 memory maps, and Linux allows a process 65,530.
 @functools.lru_cache(16)
 def _program(model: CityModel, sensors: int, days: int, slots: int) -> Callable:
     """The jitted model for one shape of tile. It is freed when it leaves the cache."""
-    most = max(_BLOCK_CELLS // (days * slots), 1)
-    block = max(size for size in range(1, most + 1) if sensors % size == 0)
-
-    def predict(params: Params, tile: Tile) -> tuple:
-        prediction = model.predict(params, tile, sensors // block)
-        return prediction._replace(drafts=prediction.drafts[:0], workspace=()), prediction.workspace
-
-    return jax.jit(predict)
+    network = CityNetwork(model, block_count(sensors, days * slots, jax.default_backend()))
+    return jax.jit(lambda params, tile: network.apply({"params": params}, tile))

@@ -15,19 +15,19 @@ def make_tile(
     centre, scale = scaling.centre[:, 0], scaling.scale[:, 0]
     ordered = np.sort(block, 1)[:, : max(observed.sum(1).max(), 2)]
     rises = np.diff(ordered, axis=1)
-    quantum = np.nan_to_num(np.where(rises > 0, rises, np.inf).min(1, initial=np.inf), posinf=0)
+    resolution = np.nan_to_num(np.where(rises > 0, rises, np.inf).min(1, initial=np.inf), posinf=0)
     floor = np.where(ordered[:, 0] >= 0, np.maximum(-centre / scale, NO_FLOOR), NO_FLOOR)
-    values, observed, active, floor, quantum = (
+    values, observed, active, floor, resolution = (
         each.astype(np.float32)
         for each in (
             np.where(observed, (block - scaling.centre) / scaling.scale, 0),
             observed,
             active,
             floor,
-            quantum / scale,
+            resolution / scale,
         )
     )
-    return Tile(values, observed, active, weekday.astype(np.int32), floor, quantum), scaling  # type: ignore[arg-type]
+    return Tile(values, observed, active, weekday.astype(np.int32), floor, resolution), scaling  # type: ignore[arg-type]
 
 
 def padded_tile(

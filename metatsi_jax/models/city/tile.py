@@ -10,9 +10,6 @@ from jaxtyping import Array, Float, Int
 # The `floor` of a sensor that can read below zero, or whose zero is far below its readings.
 NO_FLOOR = -12.0
 
-# The central intervals that are learned. Other levels are interpolated between them.
-LEVELS = (0.5, 0.8, 0.9, 0.96, 0.99)
-
 Cells = Float[Array, "n t"]
 
 
@@ -27,7 +24,7 @@ class Tile(NamedTuple):
     active: Float[Array, " t"]
     weekday: Int[Array, " d"]  # Monday is 0; a holiday counts as a Sunday
     floor: Float[Array, " n"]  # where zero lies after normalisation
-    quantum: Float[Array, " n"]  # the smallest difference between two readings: one count, for counts
+    resolution: Float[Array, " n"]  # the smallest difference between two readings: one count, for counts
 
     @property
     def slots(self) -> int:
