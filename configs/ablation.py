@@ -3,10 +3,10 @@
 python -m experiments.ablation --config=configs/ablation.py --config.data=FOLDER --workdir=DIR
 """
 
+from metatsi_jax.models.city.panel import GROUPS
 from ml_collections import ConfigDict
 
 from configs.research import research_config
-from metatsi_jax.models.city.panel import GROUPS
 from metatsi_jax.models.metatsi.settings import VARIATIONS
 
 

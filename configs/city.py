@@ -39,13 +39,35 @@ ALL = (
     (4, 2, 1440, 0.3),
     (32, 140, 1, 0.35),
 )
+# The last stage has fewer shapes, since each is compiled.
+FINAL = (
+    (4, 2, 24, 0.3),
+    (4, 56, 24, 1.0),
+    (8, 84, 24, 1.5),
+    (12, 42, 24, 3.0),
+    (32, 14, 24, 2.2),
+    (128, 7, 24, 0.5),
+    (8, 14, 96, 2.0),
+    (24, 7, 96, 1.3),
+    (6, 7, 288, 0.9),
+    (56, 1, 288, 0.7),
+    (4, 2, 1440, 0.6),
+    (16, 140, 1, 0.4),
+)
 # Kinds of data, and of gap, that are rare in the corpus but common among users.
 EMPHASIS = {
     "guangzhou_speed": 3.0,
-    "mexico_city_pm25": 3.0,
     "madrid_no2": 3.0,
     "aarhus_flow": 0.4,
     "long": 1.8,
+}
+FINAL_EMPHASIS = {
+    **dict.fromkeys(("guangzhou_speed", "perth_uk_ev", "newcastle_au_households", "sandiego_buildings"), 2.0),
+    **dict.fromkeys(("madrid_no2", "madrid_pollutants", "italy_air_multisensor", "pernambuco_weather"), 1.5),
+    "aarhus_flow": 0.4,
+    "sparse": 1.2,
+    "rare": 1.8,
+    "long": 1.3,
 }
 
 
@@ -61,5 +83,9 @@ def get_config() -> ConfigDict:
         {
             "schedule": {**schedule, "steps": 30_000, "learning_rate": 1.3e-3, "seed": 1},
             "episodes": {**episodes, "shapes": ALL, "emphasis": {**EMPHASIS, "sparse": 1.5, "long": 2.0}},
+        },
+        {
+            "schedule": {**schedule, "steps": 22_000, "learning_rate": 7e-4, "seed": 2},
+            "episodes": {"simulated_share": 0.3, "shapes": FINAL, "emphasis": FINAL_EMPHASIS},
         },
     )

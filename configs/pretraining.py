@@ -7,13 +7,16 @@ from ml_collections import ConfigDict
 # Settings are chosen, and intervals calibrated, on these. The bundled weights never train on them.
 HELD_OUT = (
     "bologna_flow",
-    "dublin_noise",
-    "dublin_pedestrian",
+    *("dublin_bike_docks", "dublin_noise", "dublin_pedestrian", "dublin_pedestrian_long"),
+    "flanders_households",
+    *("italy_water", "italy_water_long"),
     "mannheim_parking",
-    "prague_flow",
-    "seattle_bike",
-    "seattle_flow",
+    *("mexico_city_o3", "mexico_city_pm25", "mexico_city_pollutants"),
+    *("prague_flow", "prague_traffic_1min"),
+    *("seattle_bike", "seattle_bike_long", "seattle_flow"),
 )
+# Registers reach a model only as their differences, which the corpus also holds.
+LEFT_OUT = ("india_solar_registers",)
 
 
 def pretraining_config(model: dict[str, Any], *stages: dict[str, Any]) -> ConfigDict:
@@ -22,6 +25,9 @@ def pretraining_config(model: dict[str, Any], *stages: dict[str, Any]) -> Config
         {
             "data": "",  # a folder of wide Parquet files; without one, simulated cities
             "held_out": HELD_OUT,
+            "left_out": LEFT_OUT,
+            "start": "",  # a checkpoint's folder, to begin from its weights
+            "first_stage": 1,
             "model": model,
             "stages": {f"stage{number}": stage for number, stage in enumerate(stages, 1)},
             "checkpoint_every": 1000,

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import jax
 import numpy as np
 from absl import app, flags, logging
 from ml_collections import ConfigDict, config_flags
@@ -21,16 +22,17 @@ def pretrain(config: ConfigDict, workdir: Path) -> None:
     if not cities:
         print("No --config.data folder was given, so the cities are simulated.")
     held_out = [city for city in cities if city.name in config.held_out]
-    training = [city for city in cities if city.name not in config.held_out]
-    stages = config.stages.to_dict()
+    training = [city for city in cities if city.name not in (*config.held_out, *config.left_out)]
+    stages = sorted(config.stages.to_dict().items())[config.first_stage - 1 :]
+    last = stages[-1][1]
 
-    unseen = model.episodes(held_out, **stages["stage1"]["episodes"] | {"simulated_share": 0.0})
+    unseen = model.episodes(held_out, **last["episodes"] | {"simulated_share": 0.0})
     rng = np.random.default_rng(0)
-    batches = [
-        unseen(rng, stages["stage1"]["schedule"]["batch_size"]) for _ in range(config.validation_batches)
-    ]
+    batches = [unseen(rng, last["schedule"]["batch_size"]) for _ in range(config.validation_batches)]
     params, validate = None, validator(model, batches)
-    for name, stage in sorted(stages.items()):
+    if config.start:  # parts that the checkpoint lacks begin untrained
+        params = model.init(jax.random.key(0)) | registry.load(config.start)[1]
+    for name, stage in stages:
         params = train(
             model,
             Schedule(**stage["schedule"]),

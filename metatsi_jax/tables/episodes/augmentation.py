@@ -10,7 +10,7 @@ Table = Float[np.ndarray, "n t"]
 
 
 def reshaped(rng: np.random.Generator, city: City) -> City:
-    """Another plausible city: busier, quieter, skewed, upside down, backwards or in another time zone."""
+    """Another plausible city: busier, quieter, coarser, skewed, upside down, backwards or shifted in time."""
     values, weekday = city.values, city.weekday
     change = rng.random() if np.nan_to_num(values).min() >= 0 else 1
     if change < 0.12:
@@ -24,6 +24,13 @@ def reshaped(rng: np.random.Generator, city: City) -> City:
         values = np.fmax.reduce(values, 1, keepdims=True) * rng.uniform(1, 1.3) - values
     elif change < 0.42:
         values = values + np.nan_to_num(values).mean(1, keepdims=True) * rng.uniform(-2, 2)
+    elif change < 0.47:  # some sensors are nearly idle
+        level = np.nan_to_num(values).mean(1, keepdims=True)
+        idle = level + (values - level) * log_uniform(rng, 0.01, 0.3, level.shape)
+        values = np.where(rng.random(level.shape) < 0.3, idle.round(0 if level.mean() > 30 else 2), values)
+    elif change < 0.5:  # coarse readings, which often repeat
+        unit = np.nan_to_num(values).std(1, keepdims=True) * log_uniform(rng, 0.05, 1) + 1e-9
+        values = (values / unit).round() * unit
     if rng.random() < 0.12:
         values, weekday = values[:, ::-1], weekday[::-1]
     if rng.random() < 0.25:
@@ -48,7 +55,7 @@ def opening_hours(rng: np.random.Generator, city: City) -> Bool[np.ndarray, " t"
 def faults(
     rng: np.random.Generator, truth: Table, hidden: Bool[np.ndarray, "n t"], slots: int, recalibrations: float
 ) -> tuple[Table, Table]:
-    """The readings of faulty sensors, and the values that a fill should then aim at.
+    """The readings of disturbed and faulty sensors, and the values that a fill should then aim at.
 
     `recalibrations` is the chance that some sensors change their gain, at a step that is not `hidden`.
     """
@@ -63,14 +70,26 @@ def faults(
     truth = truth.copy()
     for sensor in afflicted(recalibrations):
         truth[sensor, np.argmax(rng.random(steps) * ~hidden[sensor]) :] *= log_uniform(rng, 0.5, 2)
+    usual = truth.copy()
+    for sensor in afflicted(0.06):  # an event: a surge that rises and falls
+        length = max(log_uniform(rng, 0.05, 0.5) * slots, 3)
+        surge = np.maximum(1 - ((step - rng.integers(steps)) / length) ** 2, 0) ** 2
+        truth[sensor] += surge * np.fmax.reduce(np.abs(truth[sensor])) * log_uniform(rng, 0.5, 10)
+    for sensor in afflicted(0.12):  # closed, full or frozen, for less time than screening needs to be sure
+        start = rng.integers(steps)
+        run = (step >= start) & (step < start + max(log_uniform(rng, 0.3, 2.9) * slots, 4))
+        truth[sensor, run & ~np.isnan(truth[sensor])] = rng.choice([0, truth[sensor, start]])
+    # A disturbance can be told only from a reading on either side of the gap.
+    disturbed = np.abs(truth - usual) > 0
+    told = np.logical_and(
+        *(
+            np.roll(disturbed & ~hidden, side, 1) | np.roll(disturbed & ~hidden, 2 * side, 1)
+            for side in (-1, 1)
+        )
+    )
+    truth[disturbed & hidden & ~told] = np.nan
     readings = truth.copy()
-    for sensor in afflicted(0.08):  # a few wild readings
+    for sensor in afflicted(0.06):  # a few wild readings
         places = rng.integers(steps, size=1 + steps // 300)
         readings[sensor, places] += np.fmax.reduce(np.abs(truth[sensor])) * log_uniform(rng, 0.7, 8)
-    for sensor in afflicted(0.08):  # dead at zero, or frozen, for less time than screening needs to be sure
-        start = rng.integers(steps)
-        run = (step >= start) & (step < start + max(log_uniform(rng, 0.3, 3) * slots, 4))
-        run &= ~np.isnan(truth[sensor])
-        readings[sensor, run] = rng.choice([0, truth[sensor, start]])
-        truth[sensor, run] = np.nan
     return readings, truth
