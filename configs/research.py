@@ -25,7 +25,7 @@ _SIZES: dict[str, dict[str, Any]] = {
             "yinchuan_flow",
         ),
         "targets": ("melbourne_flow", "portland_flow"),
-        "sensors": 48,
+        "sensors": 32,
         "days": 7,
         "slots": 96,
     },
@@ -59,7 +59,8 @@ def research_config(size: str, *, smoke: dict[str, Any], paper: dict[str, Any], 
     shared = {
         "data": "",  # a folder of wide Parquet files; without one, simulated cities
         "store": "",  # finished cells and models, for experiments to share; by default in the workdir
-        "seed": 0,
+        "seed": 0,  # the first of the seeds, each of which draws the gaps and seeds the training
+        "seeds": 1 if size == "smoke" else 3,
         "kept_range": (0.05, 0.2),
         "halved": True,  # cross-city models train on every second sensor, which leaves the rest unseen
         "together": size != "paper",  # an ablation or a sweep trains one model for all its cities

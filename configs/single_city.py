@@ -15,13 +15,14 @@ def get_config(size: str = "") -> ConfigDict:
     )
     return research_config(
         size,
-        kept=(0.2, 0.1, 0.05),
-        methods=(*baselines, "metatsi_1d_literal", "metatsi_1d", "metatsi_2d", "city"),
+        kept=(0.2, 0.05, "outage"),  # shares of the cells, or patterns of `gaps.scenario`
+        methods=(*baselines, "metatsi_1d", "metatsi_2d"),
         smoke={
             "kept": (0.2,),
             "methods": ("average", "linear", "profile", "trmf", "lcr_2d", "metatsi_1d", "city"),
         },
         paper={
+            "kept": (0.2, 0.1, 0.05, "outage"),
             "targets": ("london", "utrecht", "manchester", "san_francisco", "melbourne", "toronto"),
             "methods": (*baselines, "metatsi_1d", "metatsi_2d", "city"),
         },

@@ -13,7 +13,7 @@ def get_config(size: str = "") -> ConfigDict:
         size,
         kept=(0.1, 0.05, 0.01),
         unseen_series=("manchester_flow",),  # some of the sources; without any of these, the first
-        methods=("average", "profile", "trmf", "metatsi_1d_bundled", "city"),
+        methods=("average", "profile", "trmf"),
         from_scratch=("fourier_net", "lrtfr", "timeflow", "functa", "metatsi_1d"),  # on the unseen series
         from_scratch_on_all=("siren_plus", "timeflow", "functa"),
         pretrained=("timeflow_across", "metatsi_1d_across"),

@@ -10,17 +10,15 @@ from configs.research import research_config
 
 def get_config(size: str = "") -> ConfigDict:
     learned = ("timeflow_across", "metatsi_1d_across", "metatsi_2d_across")
-    bundled = ("metatsi_1d_bundled", "city")
     return research_config(
         size,
+        patterns=("outage",),  # of gaps in the unseen cities, besides scattered ones
         methods=(
             "profile",
             "lcr_1d",
             "trmf",
             "functa_across",
-            "metatsi_1d_literal_across",
             *learned,
-            *bundled,
         ),
         smoke={"methods": ("profile", "metatsi_1d_across", "metatsi_2d_across")},
         paper={"methods": (*learned, "city")},

@@ -1,32 +1,28 @@
-"""Measures the front door: its accuracy on a folder of cities, its speed and its memory."""
+"""Measures the library as users call it: its accuracy, its speed and its memory."""
 
-import pandas as pd
-from scipy.stats import gmean
+import warnings
 
-from experiments.harness.accuracy import accuracy
-from experiments.harness.runner import Study, launch
-from experiments.harness.timing import scale, speed
+from experiments.benchmarks.long_tables import years
+from experiments.benchmarks.published import aqi36, tsi_bench
+from experiments.benchmarks.short_tables import accuracy
+from experiments.benchmarks.timing import scale, speed
+from experiments.harness.runner import Study, launch, publish
+from metatsi_jax import LeftEmptyWarning
+
+PARTS = {part.__name__: part for part in (accuracy, years, aqi36, tsi_bench, speed, scale)}
 
 
 def run(study: Study) -> None:
-    config, tables = study.config, []
-    if "accuracy" in config.parts:
-        results = study.results(accuracy(config).to_dict("records"))
-        summary = {
-            "ratio": ("ratio", gmean),
-            "worst_ratio": ("ratio", "max"),
-            "total_bias": ("total_bias", "mean"),
-            "coverage": ("coverage", "mean"),
-            "lowest_coverage": ("coverage", "min"),
-        }
-        for group in (results["scenario"], results["city"], pd.Series("all", results.index)):
-            tables.append(results.groupby(group, sort=False).agg(**summary).to_markdown(floatfmt=".3f"))
-    for part, measure in {"speed": speed, "scale": scale}.items():
-        if part in config.parts:
-            figures = measure(config, study.store)
-            figures.to_csv(study.workdir / f"{part}.csv")
-            tables.append(figures.to_markdown(floatfmt=".2f"))
-    study.publish(*tables)
+    """Writes PART.csv for each part, and all their tables in table.md."""
+    if unknown := [name for name in study.config.parts if name not in PARTS]:
+        raise ValueError(f"unknown parts {unknown}; choose from {', '.join(PARTS)}")
+    sections = []
+    for name in study.config.parts:
+        with warnings.catch_warnings(action="ignore", category=LeftEmptyWarning):
+            results, tables = PARTS[name](study.config)
+        results.to_csv(study.workdir / f"{name}.csv", index=False)
+        sections += [f"## {name}", *tables]
+    publish(study.workdir, sections)
 
 
 if __name__ == "__main__":

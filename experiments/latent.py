@@ -12,63 +12,95 @@ from sklearn.manifold import TSNE
 from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import NearestNeighbors
 
-from experiments.harness.display import markdown, panels
-from experiments.harness.methods import Learned, in_batches
-from experiments.harness.runner import Study, launch
-from experiments.harness.tasks import Task, cast
+from experiments.harness.cases import Trial
+from experiments.harness.cities import load_cities
+from experiments.harness.display import markdown, panels, with_spread
+from experiments.harness.methods import fill
+from experiments.harness.runner import Row, Study, launch
+from metatsi_jax.models.batches import in_batches
+from metatsi_jax.models.metatsi.model import MetaTSI1D
+from metatsi_jax.tables.corpus import City
+from metatsi_jax.tables.instances import pack, standardised, step_times
+from metatsi_jax.tables.readings import Readings
 from metatsi_jax.training.trainable import Params
 
 _SHARES = np.linspace(0, 1, 5)
+_BATCH = 8
 
 
 def run(study: Study) -> None:
-    config = study.config
-    sources, targets = cast(config, "sources", "targets")
-    training = study.source_tasks(sources)
-    tasks = [*training, *map(study.task, targets)]
+    config, rows, bends = study.config, [], []
+    figures: dict[str, Figure] = {}
+    sources, targets = load_cities(config, "sources", "targets")
+    training = study.source_cases(sources)
     (metatsi,) = study.methods(["metatsi_1d_across"])
-    params = metatsi.weights(study.context(training))
-
-    adapt = functools.partial(jax.jit(jax.vmap(metatsi.model.adapt, (None, 0))), params)
-    codes = np.concatenate([in_batches(adapt, metatsi.instances(task.seen)) for task in tasks])
-    cities = np.concatenate([[task.truth.name] * task.truth.sensors for task in tasks])
-    nearest = NearestNeighbors(n_neighbors=1).fit(codes).kneighbors(return_distance=False)[:, 0]
-    fills = [metatsi.fill_with(params, task.seen) for task in tasks]
-    centres = pd.DataFrame(codes).groupby(cities).median()
-    distances = pairwise_distances(centres)
-    ends = centres.iloc[list(np.unravel_index(distances.argmax(), distances.shape))]
-    path = _path(metatsi, params, tasks[0], ends)
-    line = np.outer(1 - _SHARES, path[0]) + np.outer(_SHARES, path[-1])
-    bend = np.linalg.norm(path - line, axis=1).max() / np.linalg.norm(path[-1] - path[0])
-
-    results = study.results(
-        [
-            {
-                "city": task.truth.name,
-                "trained_on": place < len(training),
-                "nearest_code_in_same_city": (cities[nearest] == cities)[cities == task.truth.name].mean(),
-                "by_chance": (task.truth.sensors - 1) / (len(cities) - 1),
-                "spread_of_fills_over_truth": np.std(fill) / np.nanstd(task.truth.values),
-            }
-            for place, (task, fill) in enumerate(zip(tasks, fills, strict=True))
+    model = metatsi.model
+    adapt = jax.jit(jax.vmap(model.adapt, (None, 0)))
+    for seed in study.seeds:
+        params = study.weights(metatsi, training, seed)
+        trials = [case.trial(seed) for case in (*training, *map(study.case, targets))]
+        fills = [fill(model, params, trial.seen) for trial in trials]
+        codes = np.concatenate(
+            [
+                in_batches(functools.partial(adapt, params), _series(model, trial.seen), _BATCH)
+                for trial in trials
+            ]
+        )
+        cities = np.concatenate([[trial.truth.name] * trial.truth.sensors for trial in trials])
+        rows += [
+            row | {"trained_on": place < len(training), "seed": seed}
+            for place, row in enumerate(_summary(trials, fills, codes, cities))
         ]
-    )
+        ends = _most_distant(pd.DataFrame(codes).groupby(cities).median())
+        path = _path(model, params, _series(model, trials[0].seen)[0], ends)
+        line = np.outer(1 - _SHARES, path[0]) + np.outer(_SHARES, path[-1])
+        bends.append(100 * np.linalg.norm(path - line, axis=1).max() / np.linalg.norm(path[-1] - path[0]))
+        figures = figures or {
+            "codes": _codes_figure(codes, cities, seed),
+            "interpolation": _path_figure(path, trials[0].truth.slots, ends.index),
+            "fills": _fills_figure(trials[-config.examples :], fills[-config.examples :]),
+        }
+    by_city = study.results(rows).drop(columns="seed").groupby(["city", "trained_on"], sort=False)
+    table = by_city.agg(with_spread, digits=2).reset_index("trained_on")
+    bend = with_spread(pd.Series(bends), 0)
     study.publish(
-        markdown(results.set_index("city").round(2).rename(columns=lambda name: name.replace("_", " "))),
-        f"The decoded path leaves the straight line between its ends by at most {bend:.0%} of its length.",
-        codes=_codes_figure(codes, cities, config.seed),
-        interpolation=_path_figure(path, tasks[0].truth.slots, ends.index),
-        fills=_fills_figure(tasks[-config.examples :], fills[-config.examples :]),
+        markdown(table.rename(columns=lambda name: name.replace("_", " "))),
+        f"The decoded path leaves the straight line between its ends by at most {bend}% of its length.",
+        **figures,
     )
+
+
+def _series(model: MetaTSI1D, city: City) -> list[Readings]:
+    times = step_times(city, model.clock_days)
+    return [pack(times, row[None], times, (1, len(times), len(times))) for row in standardised(city).values]
+
+
+def _summary(
+    trials: Sequence[Trial], fills: Sequence[np.ndarray], codes: np.ndarray, cities: np.ndarray
+) -> list[Row]:
+    nearest = NearestNeighbors(n_neighbors=1).fit(codes).kneighbors(return_distance=False)[:, 0]
+    return [
+        {
+            "city": trial.truth.name,
+            "nearest_code_in_same_city": (cities[nearest] == cities)[cities == trial.truth.name].mean(),
+            "by_chance": (trial.truth.sensors - 1) / (len(cities) - 1),
+            "spread_of_fills_over_truth": np.nanstd(filled) / np.nanstd(trial.truth.values),
+        }
+        for trial, filled in zip(trials, fills, strict=True)
+    ]
+
+
+def _most_distant(centres: pd.DataFrame) -> pd.DataFrame:
+    distances = pairwise_distances(centres)
+    return centres.iloc[list(np.unravel_index(distances.argmax(), distances.shape))]
 
 
 def _path(
-    metatsi: Learned, params: Params, task: Task, centres: pd.DataFrame
+    model: MetaTSI1D, params: Params, series: Readings, ends: pd.DataFrame
 ) -> Float[np.ndarray, "shares t"]:
-    """The series decoded between two codes, at the times and in the units of the task's first sensor."""
-    between = np.column_stack([1 - _SHARES, _SHARES]) @ centres.to_numpy()
-    decode = jax.jit(jax.vmap(metatsi.model.decode, (None, 0, None)))
-    return np.asarray(decode(params, between, metatsi.instances(task.seen)[0]))[..., 0]
+    """The values decoded between two codes, at the times and in the units of one series."""
+    between = np.column_stack([1 - _SHARES, _SHARES]) @ ends.to_numpy()
+    return np.asarray(jax.jit(jax.vmap(model.decode, (None, 0, None)))(params, between, series))[..., 0]
 
 
 def _codes_figure(codes: np.ndarray, cities: np.ndarray, seed: int) -> Figure:
@@ -96,21 +128,21 @@ def _path_figure(path: Float[np.ndarray, "shares t"], slots: int, cities: pd.Ind
     return figure
 
 
-def _fills_figure(tasks: Sequence[Task], fills: Sequence[np.ndarray]) -> Figure:
+def _fills_figure(trials: Sequence[Trial], fills: Sequence[np.ndarray]) -> Figure:
     """Each city's middle sensor, whatever its error, and the histogram of all the city's hidden readings."""
-    figure, axes = panels(len(tasks), 2, (5.5, 2.1))
+    figure, axes = panels(len(trials), 2, (5.5, 2.1))
     axes[0, 0].get_gridspec().set_width_ratios([3, 1])
-    for (series, histogram), task, fill in zip(axes, tasks, fills, strict=True):
-        truth, sensor = task.truth.values, task.truth.sensors // 2
-        days = np.arange(truth.shape[1]) / task.truth.slots
+    for (series, histogram), trial, filled in zip(axes, trials, fills, strict=True):
+        truth, sensor = trial.truth.values, trial.truth.sensors // 2
+        days = np.arange(truth.shape[1]) / trial.truth.slots
         series.plot(days, truth[sensor], color="0.75", linewidth=1, label="truth")
-        series.plot(days, fill[sensor], "C0", linewidth=1.2, label="fill")
-        series.plot(days, task.seen.values[sensor], "k.", markersize=4, label="kept")
-        series.set_title(f"{task.truth.name}, {task.kept:.0%} kept", loc="left")
-        hidden = np.isnan(task.seen.values) & ~np.isnan(truth)
+        series.plot(days, filled[sensor], "C0", linewidth=1.2, label="fill")
+        series.plot(days, trial.seen.values[sensor], "k.", markersize=4, label="kept")
+        series.set_title(f"{trial.truth.name}, {np.isfinite(trial.seen.values).mean():.0%} kept", loc="left")
+        hidden = np.isnan(trial.seen.values) & ~np.isnan(truth)
         edges = histogram.hist(truth[hidden], 40, color="0.75", density=True)[1]
         histogram.hist(
-            fill[hidden].clip(edges[0], edges[-1]), edges, color="C0", density=True, histtype="step"
+            filled[hidden].clip(edges[0], edges[-1]), edges, color="C0", density=True, histtype="step"
         )
         histogram.set_yticks([])
     axes[-1, 0].set_xlabel("day")

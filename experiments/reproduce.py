@@ -1,4 +1,4 @@
-"""Runs all eight of the paper's experiments over one store, and can put their results in the docs.
+"""Runs the experiments over one store, and can put their results in the docs.
 
 python -m experiments.reproduce --data=FOLDER --workdir=runs/paper --page=docs/experiments.md
 """
@@ -13,14 +13,16 @@ from absl import app, flags, logging
 
 from experiments.harness.runner import Study
 
-EXPERIMENTS = ("cross_city", "unseen", "latent", "efficiency", "sparse", "ablation", "sweep", "single_city")
+_PAPER = ("cross_city", "unseen", "latent", "efficiency", "ablation", "sweep", "single_city", "sparse")
+# Each config, and the launcher that runs it.
+EXPERIMENTS = {name: name for name in _PAPER} | {"bundled": "single_city", "city_ablation": "city_ablation"}
 
 
 def reproduce(name: str, size: str, data: str, workdir: Path) -> Path:
     """Runs one experiment, and returns the folder of its results."""
     config = importlib.import_module(f"configs.{name}").get_config(size)
     config.data, config.store = data, str(workdir / "store")
-    importlib.import_module(f"experiments.{name}").run(Study(config, workdir / name))
+    importlib.import_module(f"experiments.{EXPERIMENTS[name]}").run(Study(config, workdir / name))
     return workdir / name
 
 
@@ -50,6 +52,8 @@ if __name__ == "__main__":
     flags.DEFINE_string("workdir", None, "Where the results go.", required=True)
     flags.DEFINE_string("data", "", "A folder of wide Parquet files. Without one, the cities are simulated.")
     flags.DEFINE_enum("size", "", ["", "smoke", "paper"], "The configs' size.")
-    flags.DEFINE_multi_enum("only", EXPERIMENTS, EXPERIMENTS, "Run this experiment only. May be repeated.")
+    flags.DEFINE_multi_enum(
+        "only", [*EXPERIMENTS], [*EXPERIMENTS], "Run this experiment only. May be repeated."
+    )
     flags.DEFINE_string("page", "", "A Markdown page whose tables and figures to replace.")
     app.run(main)

@@ -1,37 +1,34 @@
 """Tables V and VI: a pretrained model against ones trained from scratch, as the readings thin out."""
 
-from experiments.harness.display import error_table
+from experiments.harness.cases import Case
+from experiments.harness.cities import half, load_cities
+from experiments.harness.display import error_tables
 from experiments.harness.runner import Study, launch
-from experiments.harness.tasks import cast, half
 
 
 def run(study: Study) -> None:
     config = study.config
-    sources, targets = cast(config, "sources", "targets")
-    pretraining = study.source_tasks(sources)
+    sources, targets = load_cities(config, "sources", "targets")
+    pretraining = study.source_cases(sources)
     named = [city for city in sources if city.name in config.unseen_series]
     unseen = [("series", half(city, 1)) for city in named or sources[:1]]
     unseen += [("cities", city) for city in targets]
     rows = []
-    for kept in config.kept:
-        tasks = [study.task(city, kept) for _, city in unseen]
-        for (kind, _), task in zip(unseen, tasks, strict=True):
-            for suffix, names, training in (
-                ("", config.methods, []),
-                (", from scratch", config.from_scratch if kind == "series" else (), []),
-                (", from scratch on all", config.from_scratch_on_all, tasks),
-                (", pretrained", config.pretrained, pretraining),
-            ):
-                rows += [
-                    study.score(method, task, training, unseen=kind) | {"method": method.label + suffix}
-                    for method in study.methods(names)
-                ]
-    study.publish(
-        *(
-            f"Unseen {kind}:\n\n{error_table(part, 'method', ['city', 'kept'], ['mae'])}"
-            for kind, part in study.results(rows).groupby("unseen", sort=False)
-        )
-    )
+    for field, suffix in {
+        "methods": "",
+        "from_scratch": ", from scratch",
+        "from_scratch_on_all": ", from scratch on all",
+        "pretrained": ", pretrained",
+    }.items():
+        for method in study.methods(config[field]):
+            for kept in config.kept:
+                cases = [Case(city, kept) for _, city in unseen]
+                training = {"from_scratch_on_all": cases, "pretrained": pretraining}.get(field, [])
+                for (kind, _), case in zip(unseen, cases, strict=True):
+                    if field != "from_scratch" or kind == "series":
+                        scores = study.scores(method, case, training, unseen=kind)
+                        rows += [row | {"method": method.label + suffix} for row in scores]
+    study.publish(*error_tables(study.results(rows), "unseen", "Unseen {}:"))
 
 
 if __name__ == "__main__":

@@ -1,28 +1,29 @@
 """Table IV: the cross-city models adapt, by their inner loops alone, to unseen series and unseen cities."""
 
-from experiments.harness.display import error_table
+from experiments.harness.cases import Case
+from experiments.harness.cities import half, load_cities
+from experiments.harness.display import error_tables
 from experiments.harness.runner import Study, launch
-from experiments.harness.tasks import cast, half
 
 
 def run(study: Study) -> None:
-    sources, targets = cast(study.config, "sources", "targets")
-    training = study.source_tasks(sources)
-    unseen = {"series": [half(city, 1) for city in sources], "cities": targets}
-    results = study.results(
-        [
-            study.score(method, study.task(city), training, unseen=kind)
-            for kind, cities in unseen.items()
-            for method in study.methods(study.config.methods)
-            for city in cities
-        ]
-    )
-    study.publish(
-        *(
-            f"Unseen {kind}:\n\n{error_table(part, 'method', ['city', 'kept'])}"
-            for kind, part in results.groupby("unseen", sort=False)
-        )
-    )
+    sources, targets = load_cities(study.config, "sources", "targets")
+    training = study.source_cases(sources)
+    unseen = {
+        "series": [study.case(half(city, 1)) for city in sources],
+        "cities": [
+            *map(study.case, targets),
+            *(Case(city, name) for name in study.config.patterns for city in targets),
+        ],
+    }
+    rows = [
+        row
+        for method in study.methods(study.config.methods)
+        for kind, cases in unseen.items()
+        for case in cases
+        for row in study.scores(method, case, training, unseen=kind)
+    ]
+    study.publish(*error_tables(study.results(rows), "unseen", "Unseen {}:"))
 
 
 if __name__ == "__main__":

@@ -9,26 +9,33 @@ from matplotlib.figure import Figure
 _MARK = "* The bundled weights may have been trained on this city's readings, hidden ones included."
 
 
-def error_table(
-    results: pd.DataFrame, rows: str, columns: Sequence[str], metrics: Sequence[str] = ("mae", "mse")
-) -> str:
-    """The metrics in each cell and their mean over each row, in the order of the results."""
-    names = {name: results[name].map("{:.0%}".format if name == "kept" else str) for name in (rows, *columns)}
-    cells = results.assign(row=names[rows], column=pd.DataFrame(names)[list(columns)].agg(" ".join, axis=1))
-    cells["column"] = cells["column"].str.removesuffix("_flow").str.replace("_flow ", " ")
-    if cells["column"].nunique() > 1:
-        ways = dict.fromkeys(metrics, lambda part: part.mean(skipna=False)) | {
-            "maybe_pretrained_on_city": "any"
-        }
-        cells = pd.concat(
-            [cells, cells.groupby("row", sort=False).agg(ways).reset_index().assign(column="mean")]
-        )
-    text = cells[list(metrics)].map("{:.3f}".format).agg(" / ".join, axis=1)
-    text = text.mask(cells[metrics[0]].isna(), "diverged")
-    cells["text"] = text + np.where(cells["maybe_pretrained_on_city"], r"\*", "")
-    table = cells.pivot_table("text", "row", "column", "first", sort=False)
-    table = table.rename_axis(" / ".join(metrics).upper())
-    return markdown(table) + (f"\n\n\\{_MARK}" if cells["maybe_pretrained_on_city"].any() else "")
+def error_table(results: pd.DataFrame, columns: Sequence[str] = ("city", "gaps")) -> str:
+    """Each method's MAE in each column, then its mean MAE and MSE, all as `with_spread` gives them."""
+    names = results[list(columns)].agg(" ".join, axis=1).str.replace("_flow", "")
+    overall = [results.assign(column=f"mean {name.upper()}", error=results[name]) for name in ("mae", "mse")]
+    cells = pd.concat([results.assign(column=names, error=results["mae"]), *overall])
+    table = cells.groupby(["method", "column"], sort=False).apply(_cell).unstack()
+    table = table.loc[cells["method"].unique(), cells["column"].unique()].rename_axis("MAE")
+    return markdown(table) + (f"\n\n\\{_MARK}" if results["maybe_pretrained_on_city"].any() else "")
+
+
+def error_tables(results: pd.DataFrame, by: str, title: str) -> list[str]:
+    """An `error_table` for each value of a column, under the title with that value in it."""
+    return [
+        f"{title.format(value)}\n\n{error_table(part)}" for value, part in results.groupby(by, sort=False)
+    ]
+
+
+def with_spread(by_seed: pd.Series, digits: int = 3) -> str:
+    """The mean over the seeds and, given several, their standard deviation."""
+    if by_seed.isna().any():
+        return "diverged"
+    return f"{by_seed.mean():.{digits}f}" + (f" ± {by_seed.std():.{digits}f}" if len(by_seed) > 1 else "")
+
+
+def _cell(rows: pd.DataFrame) -> str:
+    mark = r"\*" if rows["maybe_pretrained_on_city"].any() else ""
+    return with_spread(rows.groupby("seed")["error"].mean(skipna=False)) + mark
 
 
 def markdown(table: pd.DataFrame) -> str:

@@ -1,22 +1,22 @@
-"""Runs an experiment's cells, each at most once, and writes its results."""
+"""Runs an experiment's methods over its seeds, and writes its results."""
 
-import json
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import jax
-import numpy as np
 import pandas as pd
 from absl import app, flags, logging
 from matplotlib.figure import Figure
 from ml_collections import ConfigDict, config_flags
 
-from experiments.harness.methods import Bundled, Context, Method, digest
-from experiments.harness.tasks import Task, half, hide
+from experiments.harness.cases import Case, generator
+from experiments.harness.cities import half
+from experiments.harness.methods import Method
+from experiments.harness.store import Store
 from metatsi_jax.tables.corpus import City
-from metatsi_jax.training.trainer import DivergedError
+from metatsi_jax.training.trainable import Params
 
 Row = dict[str, Any]
 
@@ -27,61 +27,55 @@ def clock() -> float:
 
 
 class Study:
-    """One run of one experiment. Experiments that share a store share their finished cells and models."""
+    """One run of one experiment. Experiments that share a store share their scores and trained weights."""
 
     def __init__(self, config: ConfigDict, workdir: Path) -> None:
-        self.config, self.workdir = config, workdir
-        self.store = Path(config.store or workdir / "store")
-        for folder in (workdir, self.store / "cells"):
-            folder.mkdir(parents=True, exist_ok=True)
+        workdir.mkdir(parents=True, exist_ok=True)
+        self.config, self.workdir, self.store = (
+            config,
+            workdir,
+            Store(Path(config.store or workdir / "store")),
+        )
 
-    def methods(self, names: Sequence[str]) -> list[Any]:
+    @property
+    def seeds(self) -> range:
+        return range(self.config.seed, self.config.seed + self.config.seeds)
+
+    def methods(self, names: Sequence[str]) -> list[Method]:
         if unknown := [name for name in names if name not in self.config.catalogue]:
             raise ValueError(f"unknown methods {unknown}; choose from {self.config.catalogue.keys()}")
-        return [self.config.catalogue[name] for name in names]
+        return [Method.of(self.config.catalogue[name].to_dict()) for name in names]
 
-    def task(self, city: City, kept: float | None = None) -> Task:
-        """Without `kept`, the city's share is drawn from the config's range."""
-        return hide(city, kept or tuple(self.config.kept_range), self.config.seed)
+    def case(self, city: City) -> Case:
+        """The city at its own share of the config's range. The share is the same for every seed."""
+        return Case(city, round(generator(0, city.name).uniform(*self.config.kept_range), 2))
 
-    def source_tasks(self, sources: Sequence[City]) -> list[Task]:
+    def source_cases(self, sources: Sequence[City]) -> list[Case]:
         """What the cross-city models are trained on."""
-        return [self.task(half(city, 0) if self.config.halved else city) for city in sources]
+        return [self.case(half(city, 0) if self.config.halved else city) for city in sources]
 
-    def context(self, training: Sequence[Task]) -> Context:
-        return Context([task.seen for task in training], self.store, self.config.seed)
+    def weights(self, method: Method, training: Sequence[Case], seed: int) -> Params:
+        return method.weights([case.trial(seed).seen for case in training], seed, self.store)
 
-    def cell(self, title: str, key: str, compute: Callable[[], Row]) -> Row:
-        """The stored result, or else a new one."""
-        path = self.store / "cells" / f"{key}.json"
-        if not path.exists():
-            start = clock()
-            partial = path.with_suffix(".partial")
-            partial.write_text(json.dumps(compute() | {"cell_seconds": round(clock() - start, 1)}))
-            partial.replace(path)
-            print(title, path.read_text(), flush=True)
-        return json.loads(path.read_text())
-
-    def score(self, method: Method, task: Task, training: Sequence[Task] = (), **labels: Any) -> Row:
-        """One method's errors on one task. A learned method trains on `training`, or else on the task."""
-        context, city = self.context(training or [task]), task.truth.name
-
-        def compute() -> Row:
-            try:
-                errors = task.errors(method.fill(task.seen, context))
-            except DivergedError:  # a result of that setting, and no reason to lose the other cells
-                errors = np.array(np.nan)
-            return {"mae": float(np.abs(errors).mean()), "mse": float((errors**2).mean())}
-
-        title = f"{method.label} on {city} at {task.kept:.1%}:"
-        result = self.cell(title, digest(method.key(context), task.truth, task.seen), compute)
-        familiar = (
-            isinstance(method, Bundled)
-            and method.pretrained
-            and city not in self.config.new_to_bundled_weights
-        )
-        row = {"method": method.label, "city": city, "kept": task.kept, "maybe_pretrained_on_city": familiar}
-        return row | result | labels
+    def scores(self, method: Method, case: Case, training: Sequence[Case] = (), **labels: Any) -> list[Row]:
+        """One row per seed. A method that is trained here learns from `training`, or else from the case."""
+        start, name = clock(), case.city.name
+        familiar = method.params is not None and name not in self.config.new_to_bundled_weights
+        about = {
+            "method": method.label,
+            "city": name,
+            "gaps": case.gaps,
+            "maybe_pretrained_on_city": familiar,
+        }
+        rows = []
+        for seed in self.seeds:
+            sources = [each.trial(seed).seen for each in training or [case]]
+            rows.append(
+                about | {"seed": seed} | method.score(case.trial(seed), sources, seed, self.store) | labels
+            )
+        errors = ", ".join(f"{row['mae']:.3f}" for row in rows)
+        print(f"{method.label} on {name}, {case.gaps}: MAE {errors} in {clock() - start:.0f} s", flush=True)
+        return rows
 
     def results(self, rows: Sequence[Row]) -> pd.DataFrame:
         results = pd.DataFrame(rows)
@@ -89,12 +83,18 @@ class Study:
         return results
 
     def publish(self, *tables: str, **figures: Figure) -> None:
-        """Writes table.md, and each figure as NAME.png."""
-        text = "\n\n".join(tables) + ("" if self.config.data else "\n\nThe cities are simulated.")
-        (self.workdir / "table.md").write_text(text + "\n", encoding="utf-8")
-        for name, figure in figures.items():
-            figure.savefig(self.workdir / f"{name}.png", dpi=80)
-        print(f"\n{text}\n\nThe results are in {self.workdir}.")
+        publish(
+            self.workdir, [*tables, *([] if self.config.data else ["The cities are simulated."])], **figures
+        )
+
+
+def publish(workdir: Path, tables: Sequence[str], **figures: Figure) -> None:
+    """Writes table.md, and each figure as NAME.png."""
+    text = "\n\n".join(tables)
+    (workdir / "table.md").write_text(text + "\n", encoding="utf-8")
+    for name, figure in figures.items():
+        figure.savefig(workdir / f"{name}.png", dpi=80)
+    print(f"\n{text}\n\nThe results are in {workdir}.")
 
 
 def launch(run: Callable[[Study], None]) -> None:

@@ -36,11 +36,11 @@ def test_single_city_marks_the_bundled_weights(launch):
     assert "may have been trained on this city" in (folder / "table.md").read_text()
 
 
-def test_cross_city_trains_one_model_for_all_cities(launch):
-    results, folder = launch("cross_city", methods=("siren_plus_across",), seed=5)
+def test_cross_city_trains_one_model_for_all_cities_at_each_seed(launch):
+    results, folder = launch("cross_city", methods=("siren_plus_across",), seed=5, seeds=2)
     assert results["city"].nunique() == 2
-    assert results["kept"].between(0.05, 0.2).all()
-    assert len(list(folder.parent.glob("store/models/siren_plus-*"))) == 1
+    assert results["gaps"].str.removesuffix("%").astype(int).between(5, 20).all()
+    assert len(list(folder.parent.glob("store/models/siren_plus-*"))) == results["seed"].nunique() == 2
 
 
 def test_unseen_scores_series_and_cities(launch):
@@ -53,12 +53,12 @@ def test_unseen_scores_series_and_cities(launch):
 
 def test_sparse_compares_pretrained_and_scratch_at_each_rate(launch):
     results, _ = launch("sparse", from_scratch_on_all=("trmf",))
-    rates = results.query("unseen == 'series'").groupby("method")["kept"].agg(set)
-    assert rates["MetaTSI-1D, pretrained"] == rates["TRMF, from scratch"] == {0.1, 0.05}
+    rates = results.query("unseen == 'series'").groupby("method")["gaps"].agg(set)
+    assert rates["MetaTSI-1D, pretrained"] == rates["TRMF, from scratch"] == {"10%", "5%"}
 
 
 def test_an_ablation_changes_the_model(launch):
-    results, _ = launch("ablation", without=())
+    results, _ = launch("ablation")
     assert list(results["method"]) == ["full", "relu"]
     assert results["mae"].nunique() == 2
 
@@ -83,15 +83,12 @@ def test_latent_draws_its_three_figures(launch):
     assert {path.stem for path in folder.glob("*.png")} == {"codes", "interpolation", "fills"}
 
 
-def test_the_command_says_that_cities_are_simulated_and_a_rerun_skips_them(tmp_path):
+def test_the_command_says_that_cities_are_simulated_and_a_rerun_reads_the_store(tmp_path):
     command = [sys.executable, "-m", "experiments.cross_city", "--config=configs/cross_city.py:smoke"]
     command += ["--config.methods=('average',)", f"--workdir={tmp_path}"]
-    first, second = (
-        subprocess.run(
-            command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=True
-        ).stdout
-        for _ in range(2)
-    )
-    assert "the cities are simulated" in first
-    assert (first.count("Average on"), second.count("Average on")) == (2, 0)
-    assert len(pd.read_csv(tmp_path / "results.csv")) == 2
+    options = {"cwd": Path(__file__).parents[2], "capture_output": True, "text": True, "check": True}
+    assert "the cities are simulated" in subprocess.run(command, **options).stdout
+    for path in tmp_path.glob("store/scores/*.json"):
+        path.write_text('{"mae": 7, "mse": 49}')
+    subprocess.run(command, **options)
+    assert list(pd.read_csv(tmp_path / "results.csv")["mae"]) == [7, 7]

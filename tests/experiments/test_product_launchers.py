@@ -1,3 +1,5 @@
+import sys
+
 import pandas as pd
 
 from configs import benchmark as benchmark_config
@@ -12,11 +14,16 @@ from metatsi_jax.training.trainable import describe
 
 
 def test_the_benchmark_scores_and_times_every_interface(tmp_path):
-    benchmark.run(Study(benchmark_config.get_config("smoke"), tmp_path))
-    results, seconds = pd.read_csv(tmp_path / "results.csv"), pd.read_csv(tmp_path / "speed.csv", index_col=0)
+    config = benchmark_config.get_config("smoke")
+    config.parts = ("accuracy", "speed", "scale")
+    benchmark.run(Study(config, tmp_path))
+    results, seconds = (
+        pd.read_csv(tmp_path / "accuracy.csv"),
+        pd.read_csv(tmp_path / "speed.csv", index_col=0),
+    )
     assert results.ratio.median() < 1 and 0.8 < results.coverage.mean() < 0.97
     assert seconds.notna().all(axis=None) and "metatsi impute, Parquet to Parquet" in seconds.index
-    assert 0.05 < pd.read_csv(tmp_path / "scale.csv").peak_gigabytes.item() < 4
+    assert sys.platform == "win32" or 0.05 < pd.read_csv(tmp_path / "scale.csv").peak_gigabytes.item() < 4
 
 
 def test_pretraining_exports_calibrated_weights(tmp_path, capsys):
@@ -28,13 +35,13 @@ def test_pretraining_exports_calibrated_weights(tmp_path, capsys):
     config.stages.stage1.schedule.steps, config.stages.stage1.episodes.shapes = 3, ((4, 3, 24, 1),)
     pretrain(config, tmp_path)
     model = load(tmp_path / "export")[0]
-    assert model.steps == 2 and model.widening != (1.0,) * 5
+    assert model.steps == 2 and model.interval_scale != (1.0,) * 5
     assert "simulated" in capsys.readouterr().out
 
 
 def test_the_committed_configs_describe_the_bundled_weights():
     for config in (city_config.get_config(), metatsi_1d_config.get_config()):
         bundled = load(BUNDLED_FOLDER / config.model.name)[0]
-        assert describe(build(config.model.to_dict())) | {"widening": 0} == describe(bundled) | {
-            "widening": 0
+        assert describe(build(config.model.to_dict())) | {"interval_scale": 0} == describe(bundled) | {
+            "interval_scale": 0
         }

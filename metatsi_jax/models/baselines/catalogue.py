@@ -9,6 +9,7 @@ from metatsi_jax.models.baselines.fitted import Fitted
 from metatsi_jax.models.baselines.lcr import lcr
 from metatsi_jax.models.baselines.lrtfr import lrtfr
 from metatsi_jax.models.baselines.mtan import MTAN
+from metatsi_jax.models.baselines.neighbours import boosted_trees, day_of_year_factors
 from metatsi_jax.models.baselines.shared_siren import HyperNetSiren, SirenPlus
 from metatsi_jax.models.baselines.shift_modulated import Functa, TimeFlow
 from metatsi_jax.models.baselines.single_series import fourier_net, siren
@@ -28,6 +29,8 @@ BASELINES: dict[str, Callable[..., Any]] = {
     **_fitted("average", simple.average),
     **_fitted("linear", simple.linear_interpolation),
     **_fitted("profile", simple.daily_profile),
+    **_fitted("factors", day_of_year_factors),
+    **_fitted("trees", boosted_trees),
     **_fitted("lcr_1d", lcr),
     **_fitted("lcr_2d", lcr, across_sensors=True),
     **_fitted("trmf", trmf),

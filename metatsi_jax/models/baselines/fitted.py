@@ -23,7 +23,8 @@ class Fitted:
 
     Args:
         name: What messages call it.
-        function: Fills `values[sensor, step]`. A parameter named `weekday` gets each day's weekday.
+        function: Fills `values[sensor, step]`. It is given each day's `weekday`, the `covariates`
+            and the `year` in days too, if it has parameters of those names.
         settings: Keywords for the function.
         grid: Further keywords, each with the values to try. The combination that best restores some
             held-out readings is used.
@@ -37,10 +38,14 @@ class Fitted:
     def impute(
         self, params: Params | None, task: Task, request: Request, advance: Progress
     ) -> Iterator[GroupResult]:
-        return impute_points(self.name, self.fill, task, request, advance)
+        return impute_points(self.name, functools.partial(self._fill, task), task, request, advance)
 
-    def fill(self, city: City) -> Table:
-        function = functools.partial(_called, self.function, city.weekday, **self.settings)
+    def _fill(self, task: Task, city: City) -> Table:
+        offered = {"weekday": city.weekday, "covariates": task.covariates, "year": task.year}
+        asked = {
+            name: offered[name] for name in inspect.signature(self.function).parameters if name in offered
+        }
+        function = functools.partial(_called, self.function, **asked, **self.settings)
         candidates = [
             dict(zip(self.grid, each, strict=True)) for each in itertools.product(*self.grid.values())
         ]
@@ -59,14 +64,17 @@ class UserFunction:
     def impute(
         self, params: Params | None, task: Task, request: Request, advance: Progress
     ) -> Iterator[GroupResult]:
-        empty = np.isnan(task.city.values).all(1)
-        whole = dataclasses.replace(task, group=task.group or Group(*map(np.flatnonzero, (~empty, empty))))
-        return Fitted("a function", self.function).impute(params, whole, request, advance)
+        return Fitted("a function", self.function).impute(params, as_one_group(task), request, advance)
 
 
-def _called(function: Callable[..., Table], weekday: np.ndarray, values: Table, /, **settings: Any) -> Table:
-    calendar = {"weekday": weekday} if "weekday" in inspect.signature(function).parameters else {}
-    filled = np.asarray(function(values.copy(), **calendar, **settings), float)
+def as_one_group(task: Task) -> Task:
+    """The task with all its sensors in one group, however many they are."""
+    empty = np.isnan(task.city.values).all(1)
+    return dataclasses.replace(task, group=task.group or Group(*map(np.flatnonzero, (~empty, empty))))
+
+
+def _called(function: Callable[..., Table], values: Table, /, **settings: Any) -> Table:
+    filled = np.asarray(function(values.copy(), **settings), float)
     if filled.shape != values.shape:
         raise ValueError(
             f"the model's function was given values[sensor, step] of shape {values.shape} "

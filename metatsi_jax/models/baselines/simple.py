@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 from metatsi_jax.models.point_fills import Table
 from metatsi_jax.tables.scaling import masked_moments
 
-_SATURDAY = 5
+SATURDAY = 5
 
 
 def average(values: Table) -> Table:
@@ -35,7 +35,7 @@ def daily_profile(
     `residual_share` of the interpolated departures from it is added.
     """
     days = values.reshape(len(values), len(weekday), -1)
-    slots, weekend = days.shape[2], np.asarray(weekday) >= _SATURDAY
+    slots, weekend = days.shape[2], np.asarray(weekday) >= SATURDAY
 
     def smoothed(readings: np.ndarray, width: float, prior: np.ndarray, strength: float) -> np.ndarray:
         total, count = (

@@ -1,46 +1,14 @@
-"""The cities of an experiment, the readings that are hidden in them, and the score of a fill."""
+"""The cities of an experiment: read from a folder or simulated, and cropped to its size."""
 
 import dataclasses
-import zlib
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from ml_collections import ConfigDict
 
-from metatsi_jax.models.baselines.simple import Table
-from metatsi_jax.tables import gaps
+from experiments.harness.cases import generator
 from metatsi_jax.tables.corpus import City, load_corpus
 from metatsi_jax.tables.simulation import simulate_city
-
-
-class Task(NamedTuple):
-    truth: City
-    seen: City
-    kept: float  # the share of the cells that is not hidden
-
-    def errors(self, fill: Table) -> np.ndarray:
-        """The misses at the hidden readings of sensors that kept any, in deviations of the whole city.
-
-        Where no reading is negative, no method's fill is let be.
-        """
-        seen, truth = self.seen.values, self.truth.values
-        scored = np.isnan(seen) & ~np.isnan(truth) & ~np.isnan(seen).all(1, keepdims=True)
-        fill = np.maximum(fill, 0) if np.nanmin(seen) >= 0 else fill
-        return (fill - truth)[scored] / np.nanstd(truth)
-
-
-def generator(seed: int, *words: object) -> np.random.Generator:
-    """Random numbers that depend on the words, and not on what else an experiment holds."""
-    return np.random.default_rng([seed, zlib.crc32(" ".join(map(str, words)).encode())])
-
-
-def hide(city: City, kept: float | tuple[float, float], seed: int) -> Task:
-    """Keeps a share of the cells, at random. A pair is the range that the city's share is drawn from."""
-    rng = generator(seed, city.name, kept)
-    share = round(rng.uniform(*kept), 3) if isinstance(kept, tuple) else kept
-    hidden = gaps.points(rng, city.values.shape, 1 - share)
-    return Task(city, city.with_values(np.where(hidden, np.nan, city.values)), share)
 
 
 def half(city: City, which: int) -> City:
@@ -48,7 +16,7 @@ def half(city: City, which: int) -> City:
     return city.with_values(city.values[which::2])
 
 
-def cast(config: ConfigDict, *roles: str) -> list[list[City]]:
+def load_cities(config: ConfigDict, *roles: str) -> list[list[City]]:
     """The cities that the config names under each role, "sources" or "targets", cropped to its size."""
     if not config.data:
         print("No --config.data folder was given, so the cities are simulated.")
@@ -57,7 +25,7 @@ def cast(config: ConfigDict, *roles: str) -> list[list[City]]:
     names = {role: list(config[role]) for role in roles}
     absent = [name for role in roles for name in names[role] if name not in files]
     if absent or not all(names.values()):
-        names = _dealt(list(files), names, config.data)
+        names = _own_cities(list(files), names, config.data)
         print(
             f"{config.data} lacks {', '.join(absent)}." if absent else "No cities are named.", "Using", names
         )
@@ -67,15 +35,15 @@ def cast(config: ConfigDict, *roles: str) -> list[list[City]]:
     ]
 
 
-def _dealt(files: list[str], wanted: dict[str, list[str]], folder: str) -> dict[str, list[str]]:
+def _own_cities(files: list[str], wanted: dict[str, list[str]], folder: str) -> dict[str, list[str]]:
     """A folder's own cities in place of the named ones: the last are the targets and the rest the sources."""
     if len(files) < len(wanted):
         raise ValueError(
             f"this experiment needs {len(wanted)} or more Parquet files; {folder} has {len(files)}"
         )
     count = min(len(wanted["targets"]) or len(files), len(files) // len(wanted)) if "targets" in wanted else 0
-    dealt = {"sources": files[: len(files) - count], "targets": files[len(files) - count :]}
-    return {role: dealt[role] for role in wanted}
+    own = {"sources": files[: len(files) - count], "targets": files[len(files) - count :]}
+    return {role: own[role] for role in wanted}
 
 
 def _simulated(config: ConfigDict, role: str, number: int) -> City:

@@ -3,6 +3,7 @@
 import functools
 import subprocess
 import sys
+import tempfile
 import time
 import timeit
 from collections.abc import Callable
@@ -22,33 +23,39 @@ from metatsi_jax.tables.writing import write_table
 
 _IMPORTS = "import jax, flax.linen, orbax.checkpoint, pandas"
 # A small process starts the command, since a child's peak memory is never less than its parent's.
-_PEAK = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+_PEAK = "import subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); " + (
+    "print('nan')"
+    if sys.platform == "win32"
+    else "from resource import *; print(getrusage(RUSAGE_CHILDREN).ru_maxrss)"
 )
 
 
-def speed(config: ConfigDict, folder: Path) -> pd.DataFrame:
+def speed(config: ConfigDict) -> tuple[pd.DataFrame, list[str]]:
     """Wall seconds for each task and table: the best of `runs`, after one run that compiles."""
-    columns = {
-        _name(*shape): {
-            name: min(timeit.repeat(task, number=1, repeat=config.runs + 1)[1:])
-            for name, task in _tasks(_table(*shape), folder).items()
+    with tempfile.TemporaryDirectory() as folder:
+        columns = {
+            _name(*shape): {
+                name: min(timeit.repeat(task, number=1, repeat=config.runs + 1)[1:])
+                for name, task in _tasks(_table(*shape), Path(folder)).items()
+            }
+            for shape in config.tables
         }
-        for shape in config.tables
-    }
-    return pd.DataFrame(columns).rename_axis("task")
+    results = pd.DataFrame(columns).reset_index(names="task")
+    return results, [results.to_markdown(index=False, floatfmt=".2f")]
 
 
-def scale(config: ConfigDict, folder: Path) -> pd.DataFrame:
-    """One run of the command, from Parquet to Parquet, on the `largest` table."""
-    write_table(folder / "table.parquet", _table(*config.largest))
-    start = time.perf_counter()
-    peak = int(_run(sys.executable, "-c", _PEAK, *_command(folder))) * (
-        1 if sys.platform == "darwin" else 1024
+def scale(config: ConfigDict) -> tuple[pd.DataFrame, list[str]]:
+    """One run of the command, from Parquet to Parquet, on the `largest` table. Windows gives no peak."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_table(Path(folder, "table.parquet"), _table(*config.largest))
+        start = time.perf_counter()
+        peak = float(_run(sys.executable, "-c", _PEAK, *_command(Path(folder))))
+        seconds = time.perf_counter() - start
+    gigabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e9
+    results = pd.DataFrame(
+        [{"table": _name(*config.largest), "seconds": seconds, "peak_gigabytes": gigabytes}]
     )
-    row = {"seconds": time.perf_counter() - start, "peak_gigabytes": peak / 1e9}
-    return pd.DataFrame(row, pd.Index([_name(*config.largest)], name="table"))
+    return results, [results.to_markdown(index=False, floatfmt=".2f")]
 
 
 def _table(sensors: int, days: int, slots: int) -> pd.DataFrame:
