@@ -261,7 +261,7 @@ def test_files_split_by_period_and_by_sensor(save):
     assert_city(read([save(part.to_csv(), f"{n}.csv") for n, part in enumerate(parts)]))
     assert_city(read([save(CITY[:4].to_csv(), "a.csv"), save(CITY.iloc[4:, ::-1].to_csv(), "b.csv")]))
     with pytest.raises(ValueError, match=r"a\.csv, .*b\.csv: .*conflicting"):
-        read([save(CITY.to_csv(), "a.csv"), save((CITY + 1).to_csv(), "b.csv")])
+        read([save(CITY.to_csv(), "a.csv"), save(CITY.replace(3, 4).to_csv(), "b.csv")])
 
 
 def day_rows(labels, sites=("East", "West")):

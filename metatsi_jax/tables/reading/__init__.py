@@ -1,7 +1,7 @@
 """Reads sensor files as cities publish them: right, or refused with the cause.
 
-A file becomes a table with named columns (`cells` and `header`, `binary`, `publishers`); `layouts`
-arranges that as times by sensors; `repeats` merges the files; `sentinels` has the last word.
+`files` makes a table with named columns of each file; `layouts` arranges that as times by sensors;
+`repeats` merges the files; `sentinels` has the last word.
 """
 
 import contextlib
@@ -15,14 +15,16 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from metatsi_jax.tables.reading import repeats
-from metatsi_jax.tables.reading.clock_changes import in_zone
-from metatsi_jax.tables.reading.files import read_file
+from metatsi_jax.tables.reading import records, repeats
+from metatsi_jax.tables.reading.clock_changes import in_time_order
+from metatsi_jax.tables.reading.files import read_table, tables_in
 from metatsi_jax.tables.reading.hints import Hints, as_list
+from metatsi_jax.tables.reading.layouts import Arranged, arrange
+from metatsi_jax.tables.reading.namesakes import named_after_files
+from metatsi_jax.tables.reading.publishers import known_kinds
 from metatsi_jax.tables.reading.sentinels import refuse_sentinels
 from metatsi_jax.tables.reading.source import Findings, Layout, Source, listed
 
@@ -33,58 +35,87 @@ _DAMAGE = (EOFError, ParseError, csv.Error, pa.ArrowException, zipfile.BadZipFil
 
 
 def read(paths: Paths, **hints: Any) -> pd.DataFrame:
-    """Reads one file or several into a frame with sorted times for rows and a float column a sensor.
+    """Reads one file or several into a frame with sorted times for rows and one float column per sensor.
 
     Args:
-        paths: CSV or TSV (also gzipped), Parquet, xlsx or HDF5 files; wide, long or one row a day.
+        paths: CSV or TSV (also gzipped), Parquet, xlsx or HDF5 files, or folders or zip files of them.
+            They may have one row per time, per reading or per day.
         **hints: For files that are ambiguous without them: `time`, `sensor`, `value`, `missing`,
             `timezone`, `format` and the other fields of `Hints`.
 
     Raises:
         ValueError: Names the file, why it cannot be read for certain, and the hint that settles it.
     """
-    return read_source(paths, **hints).frame
+    return _read(paths, Hints(**hints), keeps_records=False).frame
 
 
 def read_source(paths: Paths, **hints: Any) -> Source:
-    """As `read`, with the first file's layout and an account of what was understood."""
-    given, findings = Hints(**hints), Findings()
-    files = tuple(Path(path).expanduser() for path in as_list(paths))
-    if not files:
+    """As `read`, with an account of what was understood and the layout that `write_table` takes.
+
+    Args:
+        paths: As for `read`.
+        **hints: As for `read`.
+    """
+    return _read(paths, Hints(**hints), keeps_records=True)
+
+
+def _read(paths: Paths, hints: Hints, keeps_records: bool) -> Source:
+    given, findings = tuple(Path(path).expanduser() for path in as_list(paths)), Findings()
+    if not given:
         raise ValueError("There is no file to read.")
-    frames, layouts = [], []
-    for path in files:
-        with _blaming(str(path)):
-            frame, layout = read_file(path, given, findings)
-        frames.append(frame.loc[:, frame.columns.isin(given.only)] if given.only else frame)
-        layouts.append(layout)
-        pa.default_memory_pool().release_unused()
-    with _blaming(", ".join(map(str, files[:3])) + (f" and {len(files) - 3} more" if files[3:] else "")):
-        frame = _indexed_by_time(repeats.combined(frames, given, findings), given, findings)
-        absent = [name for name in given.only if name not in frame.columns]
-        if frame.empty:
-            raise ValueError(f"it has none of the sensors in only=, such as {listed(absent, 3)}.")
-        if absent:
-            findings.notes.append(f"Sensors asked for but not found: {listed(absent)}.")
-        refuse_sentinels(frame.to_numpy(), list(frame.columns), given)
-    single = all(layout.single_precision for layout in layouts)
-    layout = dataclasses.replace(layouts[0], single_precision=single)
-    return Source(frame.rename_axis(layout.time), layout, findings, files)
+    parts, names = [], []
+    for source in given:
+        with contextlib.ExitStack() as scratch:
+            with _blaming(str(source)):
+                tables = list(tables_in(source, source, scratch, findings))
+            for path, name in tables:
+                with _blaming(str(name)):
+                    parts.append(arrange(*read_table(path, hints, findings), findings, keeps_records))
+                names.append(name)
+                pa.default_memory_pool().release_unused()
+    with _blaming(", ".join(map(str, names[:3])) + (f" and {len(names) - 3} more" if names[3:] else "")):
+        if hints.duplicates is None:
+            parts = named_after_files(parts, names, findings)
+        return _merged(parts, given, hints, findings)
 
 
-def _indexed_by_time(frame: pd.DataFrame, hints: Hints, findings: Findings) -> pd.DataFrame:
-    written, is_second = frame.index.get_level_values(0), frame.index.get_level_values(1).to_numpy(bool)
-    if is_second.any():
-        findings.notes.append(f"Both runs of the hour doubled at {written[is_second].min()} were kept.")
-    times = written if hints.timezone is None else in_zone(written, is_second, hints.timezone)
-    if times.hasnans and (skipped := frame[times.isna()].dropna(how="all")).size:
-        raise ValueError(
-            f"it has readings at {skipped.index[0][0]}, a time that clocks in {hints.timezone} skip. If its "
-            "times ignore summer time, leave out timezone=."
+def _merged(parts: list[Arranged], paths: tuple[Path, ...], hints: Hints, findings: Findings) -> Source:
+    frame = repeats.combined([part.readings for part in parts], hints, findings)
+    found = {*frame.columns, *(name.rpartition(" / ")[0] for name in frame.columns)}
+    absent = [name for name in hints.only if name not in found]
+    if frame.empty:
+        raise ValueError(f"it has none of the sensors in only=, such as {listed(absent, 3)}.")
+    if absent:
+        findings.notes.append(f"Sensors asked for but not found: {listed(absent)}.")
+    refuse_sentinels(frame.to_numpy(), list(frame.columns), hints)
+
+    fills = {}
+    for name in dict.fromkeys(name for part in parts for name in part.fills):
+        layers = [part.fills[name] for part in parts if name in part.fills]
+        merged = repeats.combined(layers, Hints(duplicates="last"), Findings())
+        fills[name] = merged.reindex_like(frame).where(frame.isna())  # A late reading replaces a fill.
+    if fills:
+        frame = frame.where(frame.notna(), fills["imputed"])
+
+    layouts = [part.layout for part in parts]
+    kept = [layout.records for layout in layouts if layout.records]
+    own = records.joined(kept) if kept else None
+    layout = dataclasses.replace(
+        layouts[0],
+        single_precision=all(layout.single_precision for layout in layouts),
+        records=own and dataclasses.replace(own, zone=frame.index.levels[0].tz),
+    )
+    if kept and not own:
+        findings.notes.append(
+            "The files differ in layout, so an output holds only times, sensors and values."
         )
-    order = np.lexsort((is_second, times.asi8))[times.isna().sum() :]
-    frame = frame.set_axis(times)
-    return frame if np.array_equal(order, np.arange(len(frame))) else frame.iloc[order]
+    rows, times = in_time_order(frame, hints.timezone, findings)
+
+    def placed(layer: pd.DataFrame) -> pd.DataFrame:
+        return layer.iloc[rows].set_axis(times.rename(layout.time))
+
+    fills = {name: placed(layer) for name, layer in fills.items()}
+    return Source(placed(frame), layout, findings, paths, fills, known_kinds(layout, list(frame.columns)))
 
 
 @contextlib.contextmanager

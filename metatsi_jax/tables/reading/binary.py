@@ -1,31 +1,55 @@
 """Parquet files, and frames that pandas saved as HDF5 (LargeST's format). Neither is ever unpickled."""
 
 import re
+import urllib.parse
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.dataset
 import pyarrow.parquet as pq
 
 from metatsi_jax.tables.reading import limits
 from metatsi_jax.tables.reading.header import distinct_names
 from metatsi_jax.tables.reading.hints import Hints
+from metatsi_jax.tables.reading.records import Style
 from metatsi_jax.tables.reading.source import listed
 
 _CELLS_AT_ONCE = 8_000_000
 
 
-def parquet_table(path: Path) -> pd.DataFrame:
-    """Every column, the index included, as numbers, times, booleans or text."""
-    with pq.ParquetFile(path, pre_buffer=False) as file:
-        limits.check_cells(file.metadata.num_rows, file.metadata.num_columns)
-        table = file.read(use_threads=False)
-    table = pa.table([_simplified(column) for column in table.columns], distinct_names(table.column_names))
-    frame = table.to_pandas(split_blocks=True, self_destruct=True, use_threads=False)
+def parquet_table(path: Path) -> tuple[pd.DataFrame, Style]:
+    """Every column of a file or a partitioned folder, with pandas' saved index first."""
+    files = [path] if not path.is_dir() else [Path(file) for file in pyarrow.dataset.dataset(path).files]
+    tables, rows = [], 0
+    for file in files:
+        with pq.ParquetFile(file, pre_buffer=False) as opened:
+            rows += opened.metadata.num_rows
+            limits.check_cells(rows, opened.metadata.num_columns)
+            table = opened.read(use_threads=False)
+        # Taken from the folders' names as text, so that site=007 keeps its zeros.
+        for name, text in re.findall(r"([^/=]+)=([^/]*)/", file.as_posix().removeprefix(path.as_posix())):
+            if name not in table.column_names:
+                table = table.append_column(name, pa.repeat(urllib.parse.unquote(text), len(table)))
+        tables.append(table)
+    table = pa.concat_tables(tables, promote_options="permissive") if tables[1:] else table
+    del tables
+    saved = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    names = distinct_names(table.column_names)
+    index = tuple(name for name in saved if name in names)
+    style = Style(types=dict(zip(names, table.schema.types, strict=True)), index=index)
+    table = pa.table([_simplified(column) for column in table.columns], names)
+    table = table.select([*index, *(name for name in names if name not in index)])
+    frame = table.to_pandas(split_blocks=True, self_destruct=True, use_threads=False, types_mapper=_exact)
     frame.index += 1
-    return frame
+    return frame, style
+
+
+def _exact(kind: pa.DataType) -> pd.ArrowDtype | None:
+    """NumPy would turn whole numbers with gaps into floats."""
+    return pd.ArrowDtype(kind) if pa.types.is_integer(kind) or pa.types.is_nested(kind) else None
 
 
 def _simplified(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -33,14 +57,18 @@ def _simplified(column: pa.ChunkedArray) -> pa.ChunkedArray:
         column = column.cast(column.type.value_type)
     if pa.types.is_date(column.type):
         return column.cast(pa.timestamp("us"))
-    if pa.types.is_decimal(column.type):
-        return column.cast(pa.string()).cast(pa.float64())
-    return column.cast(pa.string()) if pa.types.is_time(column.type) else column
+    is_text = pa.types.is_decimal(column.type) or pa.types.is_time(column.type)
+    return column.cast(pa.string()) if is_text else column
 
 
 def hdf5_table(path: Path, hints: Hints) -> pd.DataFrame:
     """Reads the arrays of pandas' fixed format, and of them only the sensors wanted."""
-    import h5py
+    try:
+        import h5py
+    except ImportError as error:
+        raise ValueError(
+            'HDF5 files need the extra `formats`. In the clone of metatsi_jax, run pip install ".[formats]".'
+        ) from error
 
     with h5py.File(path, "r") as file:
         groups = [file[key] for key in file if isinstance(file.get(key, getlink=True), h5py.HardLink)]

@@ -16,8 +16,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from metatsi_jax.tables.reading import limits
+from metatsi_jax.tables.reading import aligned, limits
 from metatsi_jax.tables.reading.hints import Hints
+from metatsi_jax.tables.reading.sampling import only_where
 from metatsi_jax.tables.reading.source import Findings, listed
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
@@ -32,18 +33,15 @@ def text_cells(path: Path, hints: Hints, findings: Findings) -> tuple[pd.DataFra
     """The cells of a delimited file, and its separator."""
     import clevercsv
 
-    text = _decode(path, hints, findings)
-    # The middle of a file shows its dialect better than its title and footer do.
-    start = text.rfind("\n", 0, max(0, len(text) - _SAMPLE_CHARACTERS) // 2) + 1
-    sample = text[start : text.find("\n", start + _SAMPLE_CHARACTERS) + 1 or None]
+    text = decode(path, hints, findings)
     separator = hints.separator
     if separator is None:
-        dialect = clevercsv.Sniffer().sniff(sample[: 2 * _SAMPLE_CHARACTERS], delimiters=list(",;\t|"))
-        if dialect is None or not dialect.delimiter:
-            raise ValueError("it has no clear separator between a time and its readings. Pass separator=.")
-        separator = dialect.delimiter
+        dialect = clevercsv.Sniffer().sniff(_middle(text)[: 2 * _SAMPLE_CHARACTERS], delimiters=list(",;\t|"))
+        separator = (dialect and dialect.delimiter) or " "
+    if separator == " ":
+        text, separator = aligned.with_tabs(text), "\t"
     widths = collections.Counter(
-        len(row) for row in csv.reader(io.StringIO(sample), delimiter=separator) if row
+        len(row) for row in csv.reader(io.StringIO(_middle(text)), delimiter=separator) if row
     )
     width = widths.most_common(1)[0][0]
     lines = text.count("\n") + (not text.endswith("\n"))
@@ -59,7 +57,13 @@ def text_cells(path: Path, hints: Hints, findings: Findings) -> tuple[pd.DataFra
     return _grid(columns), separator
 
 
-def _decode(path: Path, hints: Hints, findings: Findings) -> str:
+def _middle(text: str) -> str:
+    """The middle of a file shows its dialect better than its title and footer do."""
+    start = text.rfind("\n", 0, max(0, len(text) - _SAMPLE_CHARACTERS) // 2) + 1
+    return text[start : text.find("\n", start + _SAMPLE_CHARACTERS) + 1 or None]
+
+
+def decode(path: Path, hints: Hints, findings: Findings) -> str:
     import charset_normalizer
 
     limits.check_bytes(path.stat().st_size, limits.MAX_TEXT_BYTES)
@@ -145,7 +149,7 @@ def workbook_cells(path: Path, hints: Hints) -> dict[str, pd.DataFrame]:
                 sheet.reset_dimensions()  # Some programs record the wrong extent.
                 rows, width = [], 0
                 for row in sheet.iter_rows(values_only=True):
-                    rows.append([_as_text(content) for content in row])
+                    rows.append([_as_text(content, workbook.epoch) for content in row])
                     width = max(width, len(row))
                     limits.check_cells(len(rows), width)
                 if width:
@@ -153,10 +157,10 @@ def workbook_cells(path: Path, hints: Hints) -> dict[str, pd.DataFrame]:
     return grids
 
 
-def _as_text(content: Any) -> str | None:
-    if isinstance(content, datetime.datetime) and content.year <= 1900:
+def _as_text(content: Any, epoch: datetime.datetime) -> str | None:
+    if isinstance(content, datetime.datetime) and (content - epoch).days < 4:
         # A time of 24:00 or later is stored as the first days of the spreadsheet's calendar.
-        content = content - datetime.datetime(1899, 12, 31)
+        content = content - max(epoch, datetime.datetime(1899, 12, 31))
     if isinstance(content, datetime.timedelta):
         minutes, seconds = divmod(round(content.total_seconds()), 60)
         return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
@@ -178,7 +182,8 @@ def _grid(columns: list[Any]) -> pd.DataFrame:
     cells = {}
     for position in range(len(columns)):
         text, columns[position] = pc.utf8_trim_whitespace(columns[position]), None
-        text = pc.if_else(pc.equal(text, ""), None, text)
+        if not pc.all(is_filled := pc.not_equal(text, "")).as_py():
+            text = only_where(text, is_filled)
         if text.null_count < len(text):
             has_content |= np.asarray(text.is_valid())
             cells[position] = pd.array(text.combine_chunks(), dtype="str")

@@ -1,4 +1,4 @@
-"""Time zones, and the hour that a clock shows twice when summer time ends."""
+"""Time zones, and the hours that a clock skips or shows twice for summer time."""
 
 import datetime
 import functools
@@ -71,7 +71,49 @@ def second_pass(times: pd.DatetimeIndex, sensors: np.ndarray | None = None) -> n
     return is_second
 
 
-def in_zone(times: pd.DatetimeIndex, is_second: np.ndarray, name: str) -> pd.DatetimeIndex:
+def in_time_order(
+    frame: pd.DataFrame, zone: str | None, findings: Findings
+) -> tuple[np.ndarray | slice, pd.DatetimeIndex]:
+    """The sorted rows of a frame from `repeats`, and their times, without blank rows that clocks skip."""
+    written, is_second = frame.index.get_level_values(0), frame.index.get_level_values(1).to_numpy(bool)
+    if is_second.any():
+        findings.notes.append(f"Both runs of the hour doubled at {written[is_second].min()} were kept.")
+    is_blank = np.isnan(np.fmax.reduce(frame.to_numpy(), axis=1))
+    if zone is not None:
+        times = _in_zone(written, is_second, zone)
+    else:
+        times = written if written.tz else written.where(~_is_skipped(written, is_blank, is_second))
+    if (lost := times.isna() & ~is_blank).any():
+        raise ValueError(
+            f"it has readings at {written[lost][0]}, a time that clocks in {zone} skip. If its "
+            "times ignore summer time, leave out timezone=."
+        )
+    if times.hasnans:
+        findings.notes.append(f"Summer time skips {written[times.isna()].min()}, so its blank row is no gap.")
+    order = np.lexsort((is_second, times.asi8))[times.isna().sum() :]
+    return slice(None) if np.array_equal(order, np.arange(len(frame))) else order, times[order]
+
+
+def _is_skipped(times: pd.DatetimeIndex, is_blank: np.ndarray, is_second: np.ndarray) -> np.ndarray:
+    """The blank rows in the hours that some zone skips, if chance is the less likely cause."""
+    hours = pd.Series(is_blank, times.floor("h")).groupby(level=0).all()
+    if not hours.any() or len(hours) < 3 or (hours.index[1:] - hours.index[:-1]).median() > _HOUR:
+        return np.zeros(len(times), bool)
+    is_lone = hours & ~hours.shift(1, fill_value=True) & ~hours.shift(-1, fill_value=True)
+    skips = {
+        zone: skipped
+        for zone in SUMMER_TIME_ZONES
+        if (skipped := hours.index.tz_localize(zone, ambiguous=True, nonexistent="NaT").isna()).any()
+    }
+    for zone, skipped in skips.items():
+        chance = len(skips) * is_lone[~skipped].mean() ** is_lone[skipped].sum()
+        is_proven = times[is_second].tz_localize(zone, ambiguous="NaT", nonexistent="NaT").hasnans
+        if hours[skipped].all() and (is_proven or chance < 0.5):
+            return times.floor("h").isin(hours.index[skipped])
+    return np.zeros(len(times), bool)
+
+
+def _in_zone(times: pd.DatetimeIndex, is_second: np.ndarray, name: str) -> pd.DatetimeIndex:
     """Converts times that have an offset, and takes the others as the zone's. NaT if it skips one."""
     try:
         zone = zoneinfo.ZoneInfo(name)

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from metatsi_jax.tables.reading.hints import Hints
+from metatsi_jax.tables.reading.numbers import numeric_columns
 from metatsi_jax.tables.reading.stamps import CLOCK, parse_clocks
-from metatsi_jax.tables.reading.vocabulary import plain
+from metatsi_jax.tables.reading.vocabulary import UNNAMED, named, plain
 
 _SLOTS_IN_A_DAY = (24, 48, 96, 144, 288)
 _HOUR_LABEL = r"(h|hr|hh|he|hour|hora|ora|heure|stunde|uur|slot|interval)#|#(h|hr|uhr)"
@@ -30,12 +31,20 @@ class Slots(NamedTuple):
         return [name.upper() for name in self.columns] == _SCATS
 
 
-def find_slots(times: pd.DatetimeIndex, names: list[str], hints: Hints) -> Slots | None:
+def find_slots(times: pd.DatetimeIndex, table: pd.DataFrame, hints: Hints) -> Slots | None:
     """The columns that are times of day, or None if the rows are not days."""
-    if hints.format in ("wide", "long"):
+    if hints.format in ("wide", "long", "utd19"):
         return None
-    asked = hints.format in ("day_rows", "scats")
+    asked, names = hints.format in ("day_rows", "scats"), list(table.columns)
     slots = _clock_slots(names, hints, least=2 if asked else 4) or _numbered_slots(names)
+    if is_headless := not slots and named(names, UNNAMED) == names:
+        names = [name for name in numeric_columns(table) if name not in hints.sensor]
+        slots = _even_slots(names) if len(names) in _SLOTS_IN_A_DAY else None
+        if asked and not slots:
+            raise ValueError(
+                f"its rows have {len(names)} numbers, which do not make one day. Name those that are no "
+                f"readings with sensor=, such as sensor={(names or ['column 2'])[0]!r}."
+            )
     # Some exports give every day the time of its first slot.
     rows_are_days = not times.hour.to_numpy().any() and times.minute.nunique() == 1
     if asked and not (slots and rows_are_days):
@@ -50,7 +59,7 @@ def find_slots(times: pd.DatetimeIndex, names: list[str], hints: Hints) -> Slots
     if slots and (asked or slots.certain or times.has_duplicates):
         return slots
     hours = [name for name in names if re.fullmatch(_HOUR_LABEL, _numbered(name)[0])]
-    if slots and re.fullmatch("[vt]?#", _numbered(slots.columns[0])[0]):
+    if slots and (is_headless or re.fullmatch("[vt]?#", _numbered(slots.columns[0])[0])):
         raise ValueError(
             f"the columns {slots.columns[0]!r} to {slots.columns[-1]!r} could be sensors or times of day. "
             "Pass format='wide' or format='day_rows'."
@@ -88,14 +97,19 @@ def _numbered_slots(names: list[str]) -> Slots | None:
     for label, members in sorted(families.items(), key=lambda item: not re.fullmatch(_HOUR_LABEL, item[0])):
         numbers = sorted(members)
         if len(numbers) in _SLOTS_IN_A_DAY and numbers[0] <= 1 and np.ptp(numbers) == len(numbers) - 1:
-            starts = pd.timedelta_range(0, periods=len(numbers), freq=_DAY / len(numbers), unit="us")
-            slots = Slots([members[number] for number in numbers], starts, certain=False)
+            slots = _even_slots([members[number] for number in numbers])
             return slots._replace(certain=slots.is_scats or re.fullmatch(_HOUR_LABEL, label) is not None)
     return None
 
 
-def slot_times(days: pd.DatetimeIndex, slots: Slots, hints: Hints) -> pd.DatetimeIndex:
-    """The time of every cell, row by row."""
+def _even_slots(columns: list[str]) -> Slots:
+    return Slots(
+        columns, pd.timedelta_range(0, periods=len(columns), freq=_DAY / len(columns), unit="us"), False
+    )
+
+
+def slot_times(slots: Slots, hints: Hints) -> pd.TimedeltaIndex:
+    """How long after the start of its row's date each column begins."""
     starts, day_start = slots.starts, pd.Timedelta(hours=hints.day_start or 0)
     if slots.numbered:
         starts = starts + day_start
@@ -107,19 +121,26 @@ def slot_times(days: pd.DatetimeIndex, slots: Slots, hints: Hints) -> pd.Datetim
             f"day_start={starts[0] / pd.Timedelta(hours=1):g} if the last ones fall on the next day, or "
             "day_start=0 if not."
         )
-    return days.repeat(len(starts)) + pd.TimedeltaIndex(np.tile(starts, len(days)))
+    return starts
 
 
 def validity_flags(table: pd.DataFrame, slots: Slots) -> list[str]:
-    """The columns of V (valid) and N (not) that follow each slot, as in Spain's air quality files."""
+    """The columns that follow each slot with V if it is valid, as in Spain's air quality files."""
     following = dict(zip(table.columns[:-1], table.columns[1:], strict=True))
     flags = [following.get(name) for name in slots.columns]
     if None in flags or set(flags) & set(slots.columns):
         return []
-    marks = set(table[flags].stack().dropna().astype("str"))
-    if not marks <= {"V", "N"}:
+    marks = table[flags].stack().dropna().astype("str")
+    if marks.isin(["V", "N"]).mean() < 0.5:
         raise ValueError(
             f"each time of day is followed by a column such as {flags[0]!r}, whose meaning is unknown. "
             "Remove those columns, and the readings that they mark as invalid."
         )
     return [str(flag) for flag in flags]
+
+
+def invalid(values: np.ndarray, flags: pd.DataFrame, slots: Slots) -> np.ndarray:
+    """The cells that their publisher marks as no readings."""
+    if flags.shape[1]:
+        return (flags.fillna("V") != "V").to_numpy()
+    return values < 0 if slots.is_scats else np.zeros(len(values), bool)

@@ -41,6 +41,9 @@ def under_header(grid: pd.DataFrame, hints: Hints, findings: Findings) -> pd.Dat
             f"line {spills.idxmax()} has more cells than the header on line {line} has names, so its numbers "
             "may be shifted. Mend the line, or pass separator= or header=."
         )
+    if (unnamed := names.index[names.isna()]).size:  # Only a title reached the empty ones.
+        unused = unnamed[body[unnamed].count() == 0]
+        above, names, body = above.drop(columns=unused), names.drop(unused), body.drop(columns=unused)
     names = _with_group_names(names, above, body)
     texts = [_unnamed(position) if pd.isna(name) else name for position, name in names.items()]
     return body.set_axis(distinct_names(texts), axis=1)

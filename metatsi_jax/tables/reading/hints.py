@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -27,17 +28,18 @@ class Hints:
 
     time: Sequence[str] = _hint((), "The time column; or date and hour; or year, month, day, hour, minute.")
     sensor: Sequence[str] = _hint((), "The column, or columns, naming the sensor of each row.")
-    value: Sequence[str] = _hint((), "The column of readings; in a wide file, the columns to read.")
+    value: Sequence[str] = _hint((), "The column, or columns, of readings.")
     missing: Sequence[str] = _hint((), "Numbers that mark a gap, such as -1.")
     not_missing: Sequence[str] = _hint((), "Numbers that look like marks of a gap but are readings.")
     only: Sequence[str] = _hint((), "The sensors to keep.")
     timezone: str | None = _hint(None, "The city's time zone, such as Europe/Berlin.")
     format: str | None = _hint(None, "The layout: " + ", ".join(CHOICES["format"]) + ".")
     date_order: str | None = _hint(None, "The order of day, month and year: dmy, mdy or ymd.")
+    language: str | None = _hint(None, "The language of the months' names, such as hr or pl.")
     day_start: float | None = _hint(None, "The hour at which the file's days start, if not midnight.")
     duplicates: str | None = _hint(None, "What to keep of conflicting readings: first, last, mean or sum.")
     decimal: str | None = _hint(None, "The decimal mark: a point or a comma.")
-    separator: str | None = _hint(None, "The character between cells.")
+    separator: str | None = _hint(None, "The character between cells; a space for aligned columns.")
     encoding: str | None = _hint(None, "The text encoding, if not Unicode or Windows-1252.")
     header: int | None = _hint(None, "The line that names the columns, counted from 1.")
     sheet: str | None = _hint(None, "The sheet of a workbook.")
@@ -47,7 +49,10 @@ class Hints:
         for field in dataclasses.fields(self):
             given = getattr(self, field.name)
             if field.default == ():
-                object.__setattr__(self, field.name, tuple(str(item) for item in as_list(given)))
+                items = [str(item) for item in as_list(given)]
+                if field.name.endswith("missing"):  # A refusal spells several as -1,-200.
+                    items = [code for item in items for code in re.split(r",(?=-|\d{3})", item)]
+                object.__setattr__(self, field.name, tuple(items))
             elif given is not None:
                 object.__setattr__(self, field.name, _checked(field.name, given))
 

@@ -36,12 +36,22 @@ def numeric_columns(table: pd.DataFrame) -> list[str]:
     return [name for name, dtype in table.dtypes.items() if name in as_text or dtype.kind in "iuf"]
 
 
+def loose_numbers(column: pd.Series) -> pd.Series:
+    """A column's numbers, with either decimal mark and no grouping. Anything else is NaN."""
+    if column.dtype.kind in "iuf":
+        return pd.Series(column.to_numpy(float, na_value=np.nan), column.index)
+    codes, distinct = pd.factorize(column.astype("str"), use_na_sentinel=False)
+    texts = pd.Series(distinct).str.replace(",", ".")
+    texts = texts[texts.str.fullmatch(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")]
+    numbers = texts.astype(float).reindex(range(len(distinct))).to_numpy()
+    return pd.Series(numbers[codes], column.index)
+
+
 def to_floats(
-    table: pd.DataFrame, separator: str | None, hints: Hints, findings: Findings
+    table: pd.DataFrame, mark: str, hints: Hints, findings: Findings
 ) -> tuple[np.ndarray, list[str]]:
     """The table as a float64 matrix, and the names of the columns that hold labels, not readings."""
     texts = {name: sampling.as_arrow(table[name]) for name in sampling.text_columns(table)}
-    mark = hints.decimal or _decimal_mark(list(texts.values()), separator)
     values = np.full(table.shape, np.nan, order="F")
     words: dict[str, dict[str, int]] = {}
     labels = []
@@ -81,7 +91,7 @@ def _parse_column(
 ) -> tuple[np.ndarray, dict[str, int]]:
     """The column's numbers, and how often each other text occurs."""
     is_plain = pc.match_substring_regex(cells, rf"^-?\d{{1,30}}(?:[{mark}]\d+)?$")
-    plain = cells if pc.all(is_plain).as_py() else pc.if_else(is_plain, cells, None)
+    plain = cells if pc.all(is_plain).as_py() else sampling.only_where(cells, is_plain)
     plain = pc.replace_substring(plain, ",", ".") if mark == "," else plain
     values = plain.cast(pa.float64()).to_numpy()
     if plain.null_count == cells.null_count:
@@ -117,8 +127,9 @@ def _without_shared_unit(texts: list[str]) -> list[str]:
     return [split[1] if (split := splits.get(text)) else text for text in texts]
 
 
-def _decimal_mark(columns: list[pa.ChunkedArray], separator: str | None) -> str:
+def decimal_mark(table: pd.DataFrame, separator: str | None) -> str:
     """The mark that the table's other numbers, or else its separator, give to ones such as 1,234."""
+    columns = [sampling.as_arrow(table[name]) for name in sampling.text_columns(table)]
     marked = [_first_marked(column, 1 + 20_000 // len(columns)) for column in columns]
     texts = {text for some in marked for text in some}
     texts = {split[1] if (split := _WITH_UNIT.fullmatch(text)) else text for text in texts}

@@ -1,23 +1,31 @@
-"""UTD19 and PeMS station files, which are streamed so that only the rows wanted are ever held."""
+"""Publishers' own formats and flags. UTD19 and PeMS are streamed, so only the rows wanted are held."""
 
+import csv
 import dataclasses
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from metatsi_jax.tables.reading import limits, vocabulary
-from metatsi_jax.tables.reading.cells import open_bytes
+from metatsi_jax.tables.reading.cells import decode, open_bytes
 from metatsi_jax.tables.reading.hints import Hints
-from metatsi_jax.tables.reading.source import listed
+from metatsi_jax.tables.reading.numbers import loose_numbers
+from metatsi_jax.tables.reading.records import Style
+from metatsi_jax.tables.reading.source import Findings, Layout, listed
 
-_UTD19_HEADER = re.compile(rb'(\xef\xbb\xbf)?"?day"?,"?interval"?,"?detid"?,.*\bcity\b')
-_PEMS_ROW = re.compile(rb"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d,\d+,\d+,\d+,[NSEW],[A-Z]{2},")
+_FIRST_LINES = {
+    "utd19": rb'"?day"?,"?interval"?,"?detid"?,.*\bcity\b',
+    "pems": rb"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d,\d+,\d+,\d+,[NSEW],[A-Z]{2},",
+    "nem12": rb'"?100"?,"?NEM12|200,\w{10},\w+,\w*,[A-Z]\w,',
+    "toa5": rb'"?TOA5\b',
+}
+_UTD19_VALUES = ["flow", "occ", "speed"]
 _PEMS_COLUMNS = [
     *("Timestamp", "Station", "District", "Freeway", "Direction", "Lane Type", "Station Length"),
     *("Samples", "% Observed", "Total Flow", "Avg Occupancy", "Avg Speed"),
@@ -26,12 +34,37 @@ _PEMS_COLUMNS = [
 
 def _first_line(path: Path) -> bytes:
     with open_bytes(path) as file:
-        return file.readline(10_000)
+        return file.readline(10_000).removeprefix(b"\xef\xbb\xbf")
 
 
 def recognise(path: Path) -> str | None:
     line = _first_line(path)
-    return "utd19" if _UTD19_HEADER.match(line) else "pems" if _PEMS_ROW.match(line) else None
+    return next((name for name, pattern in _FIRST_LINES.items() if re.match(pattern, line)), None)
+
+
+def disowned(table: pd.DataFrame) -> np.ndarray:
+    """The rows that their publisher says are no readings: PeMS's fills, UTD19's and the EEA's errors."""
+    if observed := observed_columns(table):
+        return (loose_numbers(table[observed[0]]) == 0).to_numpy()
+    if validity := vocabulary.named(table.columns, "validity"):
+        return (loose_numbers(table[validity[0]]) < 0).to_numpy()
+    if "error" in table.columns and "detid" in table.columns:
+        return (loose_numbers(table["error"]) == 1).to_numpy()
+    return np.zeros(len(table), bool)
+
+
+def observed_columns(table: pd.DataFrame) -> list[str]:
+    """PeMS's "% Observed"."""
+    return [
+        name for name in vocabulary.named(table.columns, vocabulary.OBSERVED) if name.lower() != "observed"
+    ]
+
+
+def known_kinds(layout: Layout, sensors: list[str]) -> dict[str, str]:
+    """UTD19's flow is in vehicles per hour, whatever the step."""
+    if layout.time != "day interval" or "detid" not in layout.sensor:
+        return {}
+    return {name: "rate" for name in sensors if layout.value == "flow" or name.endswith(" / flow")}
 
 
 def _batches(
@@ -41,21 +74,19 @@ def _batches(
         yield from pyarrow.csv.open_csv(
             file,
             pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 22, use_threads=False),
-            convert_options=pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types)),
+            convert_options=pyarrow.csv.ConvertOptions(
+                column_types=types, include_columns=list(types), strings_can_be_null=True
+            ),
         )
 
 
-def _value(hints: Hints, choices: list[str]) -> str:
-    return vocabulary.find_columns(hints.value or choices[:1], choices, "value")[0]
-
-
-def utd19_table(path: Path, hints: Hints) -> tuple[pd.DataFrame, Hints]:
+def utd19_table(path: Path, hints: Hints) -> tuple[pd.DataFrame, Style, Hints]:
     """One city's rows, and the hints that describe them."""
     if recognise(path) != "utd19":
         raise ValueError("it does not start with UTD19's header, day,interval,detid,flow,occ,error,city.")
-    value = _value(hints, ["flow", "occ", "speed"])
-    types = {"day": pa.date32(), "detid": pa.string(), "city": pa.string()}
-    types |= dict.fromkeys(["interval", "error", value], pa.float64())
+    types = dict.fromkeys(next(csv.reader([_first_line(path).decode()])), pa.string())
+    types |= {name: pa.float64() for name in ["error", *_UTD19_VALUES] if name in types}
+    types |= {"day": pa.date32(), "interval": pa.float64()}
     cities: set[str] = set()
     kept = []
     for batch in _batches(path, types):
@@ -68,21 +99,15 @@ def utd19_table(path: Path, hints: Hints) -> tuple[pd.DataFrame, Hints]:
             kept.append(batch)
     if not any(map(len, kept)):
         raise ValueError(f"it has no rows for city={hints.city!r}. Its cities: {listed(sorted(cities), 50)}.")
-    table = pa.Table.from_batches(kept).drop_columns("city").to_pandas(date_as_object=False)
-    table["time"] = (table.pop("day") + pd.to_timedelta(table.pop("interval"), unit="s")).dt.as_unit("us")
-    return table, dataclasses.replace(hints, time=["time"], sensor=["detid"], value=[value], format="long")
+    table = pa.Table.from_batches(kept).to_pandas(date_as_object=False)
+    columns = {"time": ["day", "interval"], "sensor": ["detid"], "value": hints.value or ["flow"]}
+    return table, Style(",", types=types), dataclasses.replace(hints, **columns, format="utd19")
 
 
-def pems_table(path: Path, hints: Hints) -> tuple[pd.DataFrame, Hints]:
-    """The stations' totals from a 5-minute file without a header, and the hints that describe them."""
+def pems_table(path: Path, hints: Hints) -> tuple[pd.DataFrame, Style, Hints]:
+    """The stations' columns of a 5-minute file without a header, and the hints that describe them."""
     lanes = [f"lane field {n}" for n in range(_first_line(path).count(b",") + 1 - len(_PEMS_COLUMNS))]
-    value = _value(hints, _PEMS_COLUMNS[-3:])
-    types = {
-        "Timestamp": pa.string(),
-        "Station": pa.string(),
-        "% Observed": pa.float64(),
-        value: pa.float64(),
-    }
+    types = dict.fromkeys(_PEMS_COLUMNS, pa.string()) | dict.fromkeys(_PEMS_COLUMNS[-5:], pa.float64())
     kept, rows = [], 0
     for batch in _batches(path, types, _PEMS_COLUMNS + lanes):
         kept.append(batch.filter(pc.is_in(batch["Station"], pa.array(hints.only))) if hints.only else batch)
@@ -90,6 +115,37 @@ def pems_table(path: Path, hints: Hints) -> tuple[pd.DataFrame, Hints]:
         limits.check_cells(rows, len(types), "Keep fewer stations with only=.")
     if not rows:
         raise ValueError(f"it has none of the stations in only=, such as {listed(hints.only, 3)}.")
-    columns: dict[str, Any] = {"time": ["Timestamp"], "sensor": ["Station"], "value": [value]}
+    columns = {"time": ["Timestamp"], "sensor": ["Station"], "value": hints.value or ["Total Flow"]}
     described = dataclasses.replace(hints, **columns, date_order="mdy", format="long")
-    return pa.Table.from_batches(kept).to_pandas(), described
+    return pa.Table.from_batches(kept).to_pandas(), Style(","), described
+
+
+def nem12_table(path: Path, hints: Hints, findings: Findings) -> tuple[pd.DataFrame, Style, Hints]:
+    """A row for each step of each meter's channel. Only quality A is a reading; the rest are estimates."""
+    days: list[tuple[list[str], str, list[str], list[str]]] = []
+    channel: list[str] = []
+    for line, row in enumerate(csv.reader(decode(path, hints, findings).split("\n")), 1):
+        try:
+            if row[:1] == ["200"]:
+                channel, steps = [row[1], row[4], row[7]], 1440 // int(row[8])
+            elif row[:1] == ["300"]:
+                if not channel or not row[2 + steps][:1].isalpha():
+                    raise IndexError
+                days.append((channel, row[1], row[2 : 2 + steps], [row[2 + steps]] * steps))
+            elif row[:1] == ["400"]:
+                for step in range(int(row[1]) - 1, int(row[2])):
+                    days[-1][3][step] = row[3]
+        except (IndexError, ValueError, ZeroDivisionError) as error:
+            raise ValueError(f"line {line} is not a NEM12 record of the right length. Mend it.") from error
+    clocks = [f"{minute // 60:02}:{minute % 60:02}" for minute in range(1440)]
+    rows = [
+        (*channel, f"{date[:4]}-{date[4:6]}-{date[6:]} {clocks[step * 1440 // len(values)]}", *cell)
+        for channel, date, values, qualities in days
+        for step, cell in enumerate(zip(values, qualities, strict=True))
+    ]
+    table = pd.DataFrame(rows, columns=["NMI", "channel", "unit", "time", "value", "quality"], dtype="str")
+    is_estimate = ~table["quality"].str.startswith("A")
+    findings.marked_missing += int(is_estimate.sum())
+    table["value"] = table["value"].mask(is_estimate | (table["value"] == ""))
+    columns = {"time": ["time"], "sensor": ["NMI", "channel"], "value": ["value"]}
+    return table, Style(","), dataclasses.replace(hints, **columns, format="long", decimal=".")

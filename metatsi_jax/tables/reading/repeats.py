@@ -10,21 +10,27 @@ import numpy as np
 import pandas as pd
 
 from metatsi_jax.tables.reading import limits
-from metatsi_jax.tables.reading.clock_changes import second_pass, with_offsets
+from metatsi_jax.tables.reading.clock_changes import with_offsets
 from metatsi_jax.tables.reading.hints import Hints
 from metatsi_jax.tables.reading.source import Findings
 
 
 def from_rows(
-    times: pd.DatetimeIndex, values: np.ndarray, sensors: list[str], hints: Hints, findings: Findings
+    times: pd.DatetimeIndex,
+    is_second: np.ndarray,
+    values: np.ndarray,
+    sensors: list[str],
+    hints: Hints,
+    findings: Findings,
 ) -> pd.DataFrame:
     """From a matrix with a row for each of `times`."""
-    index = pd.MultiIndex.from_arrays([times, second_pass(times)])
+    index = pd.MultiIndex.from_arrays([times, is_second])
     return _merged(pd.DataFrame(values, index, sensors, copy=False), hints, findings)
 
 
 def from_cells(
     times: pd.DatetimeIndex,
+    is_second: np.ndarray,
     codes: np.ndarray,
     values: np.ndarray,
     sensors: list[str],
@@ -33,7 +39,7 @@ def from_cells(
 ) -> pd.DataFrame:
     """From single readings, each of the sensor `sensors[code]`."""
     instants, distinct = pd.factorize(times)
-    rows, keys = pd.factorize(2 * instants + second_pass(times, codes))
+    rows, keys = pd.factorize(2 * instants + is_second)
     limits.check_cells(len(keys), len(sensors), "Round the times, or keep fewer sensors with only=.")
     index = pd.MultiIndex.from_arrays([distinct[keys // 2], keys % 2 == 1])
 

@@ -23,6 +23,11 @@ def as_arrow(column: pd.Series) -> pa.ChunkedArray:
     return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
 
 
+def only_where(cells: pa.ChunkedArray, wanted: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The other cells become null. Before version 24, Arrow's own `if_else` corrupts sliced text."""
+    return cells.take(pa.array(np.arange(len(cells)), mask=~np.asarray(wanted.fill_null(False))))
+
+
 def matching(cells: pd.DataFrame, pattern: str) -> pd.DataFrame:
     """Which text cells match the whole pattern, in any case."""
     columns = [as_arrow(column) for _, column in cells.items()]

@@ -10,7 +10,10 @@ from metatsi_jax.tables.reading.source import Findings
 
 _NINES = [99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 99999.9, 999999, 9999999]
 _HIGH = [*_NINES[2:], 32767, 65535, 2**31 - 1, 2**32 - 1]
-_FAR_BELOW = [-nines for nines in _NINES] + [-99, -200, -888, -8888, -32767, -32768, -(2**31)]
+# Publishers with several codes count on from the first: -999, -998, -997.
+_NEARBY = 10
+_FAR_BELOW = [-nines for nines in _NINES] + [-99, -200, -888, -8888, -9900, -32767, -32768, -(2**31)]
+_FAR_BELOW += [step - nines for nines in (999, 9999, 99999) for step in range(1, _NEARBY)]
 _LOW = [-1, -9, *_FAR_BELOW]
 
 
@@ -29,7 +32,7 @@ def refuse_sentinels(values: np.ndarray, sensors: Sequence[str], hints: Hints) -
     """Stops at a sensor's lowest or highest value if it looks like a code rather than a reading."""
     allowed = _in_both_precisions([parse_number(text) for text in hints.not_missing])
     suspects: dict[str, str] = {}
-    for number, column in _suspects(values):
+    for number, column in _suspects(values, [parse_number(text) for text in hints.missing]):
         if number not in allowed:
             suspects.setdefault(f"{number:.10g}" if number.is_integer() else f"{number:.7g}", sensors[column])
     if suspects:
@@ -45,8 +48,10 @@ def _in_both_precisions(numbers: Sequence[float]) -> set[float]:
     return {*known, *(float(np.float32(number)) for number in known if abs(number) < 1e38)}
 
 
-def _suspects(values: np.ndarray) -> Iterator[tuple[float, int]]:
-    low, far_below, high = map(_in_both_precisions, (_LOW, _FAR_BELOW, _HIGH))
+def _suspects(values: np.ndarray, named: Sequence[float]) -> Iterator[tuple[float, int]]:
+    """Each likely code and its column. Numbers next to a code that the user `named` are likely too."""
+    near = [code + step for code in named if abs(code) >= 99 for step in range(-_NEARBY, _NEARBY + 1)]
+    low, far_below, high = (_in_both_precisions([*codes, *near]) for codes in (_LOW, _FAR_BELOW, _HIGH))
     lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
     # Where some sensors go a little below zero in earnest, as thermometers do, -1 is an ordinary value.
     is_signed = any(
@@ -67,7 +72,7 @@ def _suspects(values: np.ndarray) -> Iterator[tuple[float, int]]:
                 yield number, position
         elif number < 2 * rest.min() and (number in far_below or rest.min() - number > np.ptp(rest) > 0):
             yield number, position
-    for position in map(int, np.flatnonzero(np.isin(highest, list(high)))):
+    for position in map(int, np.flatnonzero(np.isin(highest, list(high)) & (highest > 0))):
         column, number = values[:, position], float(highest[position])
         rest = column[column < number]
         stands_apart = rest.size and (number > 2 * rest.max() or np.count_nonzero(column == number) >= 3)

@@ -8,16 +8,22 @@ from typing import Literal
 
 import pandas as pd
 
+from metatsi_jax.tables.reading.records import Records
+
 
 @dataclasses.dataclass(frozen=True)
 class Layout:
-    """How a file arranged its readings. Columns that were read together have their names joined."""
+    """How a file arranged its readings. Columns that were read together have their names joined.
+
+    `records` holds the rest of the file, from which `write_table` rebuilds the file's own columns.
+    """
 
     kind: Literal["wide", "long", "day_rows"] = "wide"
     time: str = "time"
     sensor: str = "sensor"
     value: str = "value"
     single_precision: bool = False
+    records: Records | None = dataclasses.field(default=None, compare=False, repr=False)
 
 
 @dataclasses.dataclass
@@ -48,12 +54,29 @@ class Findings:
 
 @dataclasses.dataclass(frozen=True)
 class Source:
-    """`frame` has sorted times for rows and one float64 column a sensor."""
+    """What `read_source` returns.
+
+    Attributes:
+        frame: What `read` returns: sorted times for rows, and one float64 column per sensor.
+        layout: How the files were arranged.
+        findings: What was skipped, merged or assumed.
+        paths: The files and folders that were asked for.
+        fills: Empty unless a file marks fills, as an output with `--imputed` does. Then "imputed" is a
+            frame of those values alone, and "lower" and "upper" hold any intervals.
+        kinds: What sensors measure, where the publisher's format says so. `impute` takes it as `kinds=`.
+    """
 
     frame: pd.DataFrame
     layout: Layout
     findings: Findings
     paths: tuple[Path, ...]
+    fills: dict[str, pd.DataFrame] = dataclasses.field(default_factory=dict)
+    kinds: dict[str, str] = dataclasses.field(default_factory=dict)
+
+    @property
+    def readings(self) -> pd.DataFrame:
+        """`frame` with gaps in place of the marked fills."""
+        return self.frame.mask(self.fills["imputed"].notna().to_numpy()) if self.fills else self.frame
 
 
 def listed(items: Iterable[object], most: int = 8) -> str:

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from metatsi_jax.tables.reading.clock_changes import with_offsets
+from metatsi_jax.tables.reading.dates import numeric_dates, worded_dates
 from metatsi_jax.tables.reading.hints import Hints
 from metatsi_jax.tables.reading.source import Findings
 
@@ -18,11 +19,12 @@ _WEEKDAY = rf"(?:{_LETTER}+\.?,? +)?"
 _SMALL, _YEAR = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:\d{4}|\d\d)"
 _NUMERIC_DATE = (
     rf"\d{{4}}[-/.] ?{_SMALL}[-/.] ?{_SMALL}|\d\d?[-/]{_SMALL}[-/]{_YEAR}"
-    rf"|{_SMALL}\. ?(?:0?[1-9]|1[012])\. ?{_YEAR}"
+    rf"|{_SMALL}\. ?(?:0?[1-9]|1[012])\. ?{_YEAR}|\d\d\.(?:0[1-9]|1[012])\.\d\d"
+    r"|\d{4}[年년] ?\d\d?[月월] ?\d\d?[日일]"
 )
 _WORDED_DATE = (
     rf"\d{{1,4}}(?:st|nd|rd|th|er)?[-/. ]*(?:de )?{_WORD}[-/., ]*(?:de )?\d{{1,4}}"
-    rf"|{_WORD}[-/. ]+\d\d?(?:st|nd|rd|th)?,?[-/ ]+{_YEAR}|\d{{4}}[年년] ?\d\d?[月월] ?\d\d?[日일]"
+    rf"|{_WORD}[-/. ]+\d\d?(?:st|nd|rd|th)?,?[-/ ]+{_YEAR}"
 )
 _HALF = r"(?: ?[ap]\.? ?m\.?)"
 _TIME_OF_DAY = rf"\d\d?(?:[:.h]?\d\d(?:[:.]?\d\d(?:[.,]\d+)?)?)?(?:{_HALF}| ?h| ?uhr)?"
@@ -54,7 +56,7 @@ def parse_stamps(column: pd.Series, hints: Hints, findings: Findings) -> pd.Date
     texts = pa.array(distinct.fillna("").str.normalize("NFKC").str.replace(r"\s+", " ", regex=True))
     found = pc.extract_regex(texts, _PARTS)
     parts = {field.name: pc.struct_field(found, field.name).fill_null("").to_pandas() for field in found.type}
-    dates = _numeric_dates(parts["numeric"], hints).fillna(_worded_dates(parts["worded"], hints))
+    dates = numeric_dates(parts["numeric"], hints).fillna(worded_dates(parts["worded"], hints))
     clocks = parse_clocks(parts["clock"].replace("", "0"), hints)
     times = pd.DatetimeIndex(dates + clocks).as_unit("us")
 
@@ -105,71 +107,3 @@ def _offset_minutes(zone: str) -> float:
     if not (parts := re.search(r"([+-])(\d\d?):?(\d\d)?$", zone)):
         return np.nan
     return int(f"{parts[1]}1") * (60 * int(parts[2]) + int(parts[3] or 0))
-
-
-def _numeric_dates(texts: pd.Series, hints: Hints) -> pd.Series:
-    """Reads all dates in the one order that fits them."""
-    distinct = pd.Series(texts.unique(), texts.unique(), dtype="str").drop("", errors="ignore")
-    dashed = distinct.str.replace(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", regex=True)
-    dashed = dashed.str.replace(r"[/.] ?|- ", "-", regex=True)
-
-    def read_as(order: str) -> pd.Series:
-        short = "-".join(f"%{letter}" for letter in order)
-        dates = [pd.to_datetime(dashed, format=f, errors="coerce") for f in (short.replace("y", "Y"), short)]
-        return dates[0].dt.as_unit("us").where(dashed.str.contains(r"\d{4}"), dates[1].dt.as_unit("us"))
-
-    year_first = dashed.str.match(r"\d{4}")
-    dates = read_as("ymd")
-    if not year_first.all():
-        if year_first.any() and not hints.date_order:
-            one, other = distinct[year_first].iloc[0], distinct[~year_first].iloc[0]
-            raise ValueError(
-                f"it mixes dates like {one!r} and {other!r}, "
-                "as when a spreadsheet has swapped some days and months. Check them, then pass date_order=."
-            )
-        readings = {order: read_as(order) for order in ("dmy", "mdy", "ymd")}
-        dates = dates.where(year_first, readings[hints.date_order or _only_order(readings)])
-    return pd.Series(dates.reindex(texts).to_numpy(), texts.index)
-
-
-def _only_order(readings: dict[str, pd.Series]) -> str:
-    texts = readings["dmy"].index
-    if texts.str.contains(".", regex=False).all():
-        return "dmy"
-    most = max(dates.count() for dates in readings.values())
-    spans = {order: dates.max() - dates.min() for order, dates in readings.items() if dates.count() == most}
-    # A two-digit year may come first, but not if that scatters a month of days over as many years.
-    if (
-        len(spans) > 1
-        and "ymd" in spans
-        and not spans["ymd"] < min(spans.get(o, pd.Timedelta.max) for o in ("dmy", "mdy"))
-    ):
-        del spans["ymd"]
-    first, *others = spans
-    for other in others:
-        differs = readings[first].notna() & readings[other].notna() & (readings[first] != readings[other])
-        if differs.any():
-            text = differs.idxmax()
-            raise ValueError(
-                f"the date {text!r} could be {readings[first][text]:%d %B %Y} or "
-                f"{readings[other][text]:%d %B %Y}. Pass date_order={first!r} or date_order={other!r}."
-            )
-    return first
-
-
-def _worded_dates(texts: pd.Series, hints: Hints) -> pd.Series:
-    """Dates with the month's name, in any language."""
-    dates = {}
-    if distinct := [text for text in texts.unique() if text]:
-        import dateparser
-
-        order = (hints.date_order or "dmy").upper()
-        settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"], "DATE_ORDER": order}
-        parser = dateparser.DateDataParser(settings=settings)
-        failures = 0
-        for text in distinct:
-            dates[text] = parser.get_date_data(text).date_obj
-            failures += dates[text] is None
-            if failures > 5:  # Each failure tries every language.
-                break
-    return pd.to_datetime(texts.map(dates.get)).dt.as_unit("us")

@@ -1,7 +1,5 @@
 """Finds the columns that hold the time, and keeps the rows that have one."""
 
-import calendar
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -9,30 +7,35 @@ import pandas as pd
 
 from metatsi_jax.tables.reading import limits, vocabulary
 from metatsi_jax.tables.reading.hints import Hints
-from metatsi_jax.tables.reading.numbers import NUMBER
+from metatsi_jax.tables.reading.numbers import NUMBER, loose_numbers
+from metatsi_jax.tables.reading.numeric_times import counted_clocks, counted_dates
 from metatsi_jax.tables.reading.sampling import matching, mostly
 from metatsi_jax.tables.reading.source import Findings, listed
 from metatsi_jax.tables.reading.stamps import CLOCK, STAMP, parse_clocks, parse_stamps
 from metatsi_jax.tables.reading.vocabulary import named
 
 _DAY = pd.Timedelta(days=1)
-_MONTHS = {
-    name.lower(): n for names in (calendar.month_name, calendar.month_abbr) for n, name in enumerate(names)
-}
+_MONTHS = {name[:end]: n for n, name in enumerate(vocabulary.MONTH_NAMES, 1) for end in (3, None)}
 _SUMMARY = r".*\b(?:(?:sub)?totals?|sum|summe|gesamt|average|mean|min|max|minimum|maximum)\b.*"
 
 
 class Dated(NamedTuple):
-    """The rows that have a time. `table` holds their other columns."""
+    """The rows that have a time, and the columns that tell it."""
 
     times: pd.DatetimeIndex
     table: pd.DataFrame
-    name: str
+    time_columns: list[str]
 
 
 def is_daily(times: pd.DatetimeIndex) -> bool:
     clock = times.dropna().tz_localize(None)
     return bool((clock == clock.normalize()).all())
+
+
+def is_regular(times: pd.DatetimeIndex) -> bool:
+    """Whether one step is at least as common as all others together."""
+    steps = np.diff(times.dropna().sort_values().asi8)
+    return bool(np.unique(steps, return_counts=True)[1].max(initial=0) >= len(steps) / 2)
 
 
 def dated_rows(table: pd.DataFrame, hints: Hints, findings: Findings) -> Dated:
@@ -43,11 +46,7 @@ def dated_rows(table: pd.DataFrame, hints: Hints, findings: Findings) -> Dated:
     spoken_for = vocabulary.find_columns(hints.sensor, names, "sensor")
     spoken_for += vocabulary.find_columns(hints.value, names, "value")
     free = table.drop(columns=spoken_for)
-    if given:
-        has_parts = len(given) >= 3 and _numbers(table[given[0]]).between(1900, 9999).any()
-        date_columns = given[:3] if has_parts else given[:1]
-    else:
-        date_columns = _date_columns(free, hints)
+    date_columns = _given_date_columns(table[given]) if given else _date_columns(free, hints)
     times = _dates(table[date_columns], hints, findings)
 
     clock_columns = given[len(date_columns) :]
@@ -62,7 +61,7 @@ def dated_rows(table: pd.DataFrame, hints: Hints, findings: Findings) -> Dated:
             raise ValueError(f"{date_columns[0]!r} already has times of day. Name it alone in time=.")
         times = times + clocks
     if not is_daily(times):
-        times = _apply_day_start(times, hints, findings)
+        times = _apply_day_start(_without_drift(times), hints, findings)
 
     time_columns = date_columns + clock_columns
     times = times.where((times.year >= limits.FIRST_YEAR) & (times.year <= limits.LAST_YEAR))
@@ -70,17 +69,16 @@ def dated_rows(table: pd.DataFrame, hints: Hints, findings: Findings) -> Dated:
         _refuse_lost_rows(table, time_columns, times.notna())
         findings.skipped_rows += int(times.isna().sum())
         table, times = table[times.notna()], times.dropna()
-    name = " ".join(time_columns)
-    name = "time" if vocabulary.is_named(name, vocabulary.UNNAMED) else name
-    return Dated(times, table.drop(columns=time_columns), name)
+    return Dated(times, table, time_columns)
 
 
-def _numbers(column: pd.Series) -> pd.Series:
-    if column.dtype.kind == "M":
-        return pd.Series(np.nan, column.index)
-    codes, distinct = pd.factorize(column.astype("str"), use_na_sentinel=False)
-    numbers = pd.to_numeric(distinct.str.replace(",", "."), errors="coerce").to_numpy(float)
-    return pd.Series(numbers[codes], column.index)
+def _given_date_columns(given: pd.DataFrame) -> list[str]:
+    """The first of the columns in time=; with a day of the year, two; with a month and a day, three."""
+    names = list(given.columns)
+    if len(names) == 1 or not loose_numbers(given.iloc[:, 0]).max() <= limits.LAST_YEAR:
+        return names[:1]
+    is_ordinal = named(names[1:2], vocabulary.DAY_OF_YEAR) or loose_numbers(given.iloc[:, 1]).max() > 12
+    return names[: 2 if is_ordinal else 3]
 
 
 def _date_columns(table: pd.DataFrame, hints: Hints) -> list[str]:
@@ -89,16 +87,22 @@ def _date_columns(table: pd.DataFrame, hints: Hints) -> list[str]:
     stamped = [name for name, dtype in table.dtypes.items() if dtype.kind == "M" or name in as_text]
     if len(stamped) > 1:
         varying = [name for name in stamped if table[name].nunique() > 1] or stamped
-        stamped = _equivalent_stamps({name: _dates(table[[name]], hints, Findings()) for name in varying})
-    parts = [named(table.columns, words) for words in (vocabulary.YEAR, vocabulary.MONTH, vocabulary.DAY)]
+        stamped = [_chosen_stamps({name: _dates(table[[name]], hints, Findings()) for name in varying})]
+    years, months, days = (
+        named(table.columns, w) for w in (vocabulary.YEAR, vocabulary.MONTH, vocabulary.DAY)
+    )
     # Beside a year, month and day, a date that never changes is the date of the export.
-    if all(parts) and (not stamped or table[stamped[0]].nunique() == 1):
-        days = [name for name in parts[2] if _numbers(table[name]).notna().any()] or parts[2]
-        return [parts[0][0], parts[1][0], max(days, key=lambda name: table[name].nunique())]
+    if years and (not stamped or table[stamped[0]].nunique() == 1):
+        days = [name for name in days if loose_numbers(table[name]).notna().any()]
+        if months and days:
+            return [years[0], months[0], max(days, key=lambda name: table[name].nunique())]
+        ordinals = named(table.columns, vocabulary.DAY_OF_YEAR)
+        if ordinals := ordinals or [name for name in days if loose_numbers(table[name]).max() > 31]:
+            return [years[0], ordinals[0]]
     if stamped:
-        return stamped[:1]
+        return stamped
     for name in named(table.columns, vocabulary.TIME):
-        if _numbers(table[name]).median() > 20_000:
+        if loose_numbers(table[name]).median() > 10_000:
             return [name]
     raise ValueError(
         f"no column holds dates; the header has {listed(table.columns)}. "
@@ -106,50 +110,56 @@ def _date_columns(table: pd.DataFrame, hints: Hints) -> list[str]:
     )
 
 
-def _equivalent_stamps(candidates: dict[str, pd.DatetimeIndex]) -> list[str]:
-    """The finest of columns that all tell one time, such as a start and an end, or local time and UTC."""
+def _chosen_stamps(candidates: dict[str, pd.DatetimeIndex]) -> str:
+    """The finest of columns that tell one time, such as a start and an end, or local time and UTC."""
     clocks = {name: times.tz_localize(None) for name, times in candidates.items() if times.notna().any()}
-    timed = [name for name in clocks if not is_daily(clocks[name])] or list(clocks)
-    for name in timed[1:]:
-        lags = (clocks[name] - clocks[timed[0]]).dropna()
-        if lags.nunique() > 3 or abs(lags).max() > _DAY:
-            raise ValueError(f"several columns hold times: {listed(timed)}. Choose one with time=.")
-    for name in clocks:
-        if abs(clocks[name] - clocks[timed[0]]).max() > _DAY:
-            raise ValueError(f"several columns hold dates: {listed(clocks)}. Choose one with time=.")
-    return timed
+    timed = [name for name in clocks if not is_daily(clocks[name])] or list(clocks) or list(candidates)
+    lags = {name: (clocks[name] - clocks[timed[0]]).dropna() for name in clocks}
+    if all(
+        abs(lag).max() <= _DAY and (name not in timed or lag.nunique() <= 3) for name, lag in lags.items()
+    ):
+        return timed[0]
+    # Beside a regular series, the others may say when its rows were checked or exported.
+    counts = {name: times.nunique() for name, times in clocks.items()}
+    for name, count in counts.items():
+        rival = max(other for key, other in counts.items() if key != name)
+        if is_regular(clocks[name].unique()) and count >= rival * (
+            0.9 if named([name], vocabulary.START) else 2
+        ):
+            return name
+    raise ValueError(f"several columns hold times: {listed(clocks)}. Choose one with time=.")
 
 
 def _dates(columns: pd.DataFrame, hints: Hints, findings: Findings) -> pd.DatetimeIndex:
-    if columns.shape[1] == 3:
-        year, month, day = (_numbers(column) for _, column in columns.items())
-        month = month.fillna(columns.iloc[:, 1].astype("str").str.lower().map(_MONTHS))
-        parts = pd.DataFrame({"year": year, "month": month, "day": day})
-        return pd.DatetimeIndex(pd.to_datetime(parts, errors="coerce")).as_unit("us")
     column = columns.iloc[:, 0]
+    if columns.shape[1] > 1:
+        year, day = loose_numbers(column), loose_numbers(columns.iloc[:, -1])
+        year = year.where(year >= 100, year + np.where(year < 69, 2000, 1900))
+        month = loose_numbers(columns.iloc[:, 1]).fillna(
+            columns.iloc[:, 1].astype("str").str.lower().map(_MONTHS)
+        )
+        parts = {"year": year, "month": month, "day": day}
+        parts |= {"month": 1, "day": 1} if columns.shape[1] == 2 else {}
+        dates = pd.to_datetime(pd.DataFrame(parts), errors="coerce")
+        if columns.shape[1] == 2:  # A day of the year may have a fraction, which is good to the minute.
+            day = day.where(day.between(1, 366 + dates.dt.is_leap_year))
+            dates += pd.to_timedelta(((day - 1) * 1440).round(), "min")
+        return pd.DatetimeIndex(dates).as_unit("us")
     if column.dtype.kind == "M":
         return pd.DatetimeIndex(column)
     if column.dtype.kind in "iuf" or mostly(columns, r"\d+([.,]\d+)?"):
-        return _counted_dates(_numbers(column), hints, findings)
+        return counted_dates(column, hints, findings)
     return parse_stamps(column.astype("str"), hints, findings)
 
 
-def _counted_dates(numbers: pd.Series, hints: Hints, findings: Findings) -> pd.DatetimeIndex:
-    """Times written as one number: 20240131 or 2024013123, Unix time, or a spreadsheet's day count."""
-    typical = numbers.median()
-    if re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d(\d\d){0,3}", f"{typical:.0f}"):
-        digits = numbers.where(numbers < 1e15).round().astype("Int64").astype("str")
-        return parse_stamps(digits.str.replace(r"^(\d{8})(\d+)$", r"\1 \2", regex=True), hints, findings)
-    if 20_000 < typical < 80_000:
-        findings.notes.append("Times were read as a spreadsheet's count of days, in its 1900 date system.")
-        seconds = (numbers.where(numbers.between(0, 1e5)) - 25_569) * 86_400
-        return pd.DatetimeIndex(pd.to_datetime(seconds.round(), unit="s")).as_unit("us")
-    for per_second in (1, 1e3, 1e6, 1e9):
-        if 3e8 < typical / per_second < 5e9:
-            findings.notes.append("Times were read as Unix time, which is UTC unless timezone= is given.")
-            micros = (numbers * (1e6 / per_second)).round().where(lambda count: count.abs() < 9e15)
-            return pd.DatetimeIndex(pd.to_datetime(micros, unit="us", utc=True)).as_unit("us")
-    return pd.DatetimeIndex([pd.NaT] * len(numbers))
+def _without_drift(times: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """Times filled down in a spreadsheet start exact, and drift to such as 22:59:59.998."""
+    for unit, most in (("min", "500ms"), ("s", "50ms")):
+        rounded = times.tz_convert("UTC").round(unit).tz_convert(times.tz) if times.tz else times.round(unit)
+        drift = abs(times - rounded)
+        if drift.min() == pd.Timedelta(0) < drift.max() < pd.Timedelta(most):
+            return rounded if rounded.nunique() == times.nunique() else times
+    return times
 
 
 def _clock_columns(table: pd.DataFrame, times: pd.DatetimeIndex) -> list[str]:
@@ -158,6 +168,9 @@ def _clock_columns(table: pd.DataFrame, times: pd.DatetimeIndex) -> list[str]:
     if not is_daily(times):
         return minutes if (times.dropna().minute == 0).all() else []
     hours = named(table.columns, vocabulary.HOUR)
+    # Elsewhere these may be rain or a minimum.
+    after_hh = table.columns[1:][table.columns[:-1].isin(named(hours, "hh"))]
+    minutes = minutes or named(after_hh, r"(mm|mn|min)( \d)?")
     # Labels such as 1-2 are ranges of hours only under a name that says so.
     clocks = [name for name in mostly(table, CLOCK) if name in hours or not mostly(table[[name]], r"\d+-\d+")]
     halves = mostly(table, "[ap]m")[:1]
@@ -169,14 +182,20 @@ def _clock_columns(table: pd.DataFrame, times: pd.DatetimeIndex) -> list[str]:
 def _clocks(columns: pd.DataFrame, needs_hour: bool, hints: Hints) -> pd.TimedeltaIndex:
     halves = mostly(columns, "[ap]m")
     first, *finer = (column for name, column in columns.items() if name not in halves)
+    numbers = loose_numbers(first)
     if not needs_hour:
-        return pd.TimedeltaIndex(pd.to_timedelta(_numbers(first).where(lambda n: n < 60), unit="min"))
-    text = first.astype("str").str.replace(r"^(\d+)\.0$", r"\1", regex=True)
-    if _numbers(first).max() >= 100:
-        text = text.str.zfill(6 if _numbers(first).max() > 2400 else 4)
-    clocks = parse_clocks(text + " " + columns[halves[0]] if halves else text, hints)
+        return pd.TimedeltaIndex(pd.to_timedelta(numbers.where(numbers < 60), unit="min"))
+    if hints.format == "utd19":
+        return pd.TimedeltaIndex(pd.to_timedelta(numbers, unit="s"))
+    if not halves and 2 * numbers.count() > first.count():
+        clocks = counted_clocks(numbers, hints)
+    else:
+        text = first.astype("str").str.removesuffix(".0")
+        clocks = parse_clocks(text + " " + columns[halves[0]] if halves else text, hints)
     for column, unit in zip(finer, ("min", "s"), strict=False):
-        clocks += pd.TimedeltaIndex(pd.to_timedelta(_numbers(column).where(lambda n: n <= 60), unit=unit))
+        clocks += pd.TimedeltaIndex(
+            pd.to_timedelta(loose_numbers(column).where(lambda n: n <= 60), unit=unit)
+        )
     return clocks
 
 
@@ -187,7 +206,8 @@ def _apply_day_start(times: pd.DatetimeIndex, hints: Hints, findings: Findings) 
         steps = clock[1:] - clock[:-1]
         wraps = (steps < -_DAY / 2) & (steps > -_DAY)
         follows = steps[1:][wraps[:-1]]
-        if wraps.sum() >= 2 and (follows >= _DAY).any() and not clock.dropna().has_duplicates:
+        is_sorted = not (steps[~wraps] < pd.Timedelta(0)).any() and not clock.dropna().has_duplicates
+        if is_sorted and wraps.sum() >= 2 and (follows >= _DAY).any():
             findings.notes.append(
                 "Each date's rows run past midnight. If its days start later, pass day_start=."
             )

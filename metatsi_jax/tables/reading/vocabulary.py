@@ -7,37 +7,48 @@ from collections.abc import Iterable, Sequence
 
 from metatsi_jax.tables.reading.source import listed
 
-YEAR = "year|yr|yyyy|ano|anio|anno|annee|jahr|jaar|rok|vuosi"
-MONTH = "month|mm|mes|mese|mois|monat|maand|miesiac|kuukausi"
-DAY = "day|dd|mdate|day of month|dia|giorno|jour|tag|dag|dzien|paiva"
+MONTH_NAMES = (
+    *("january", "february", "march", "april", "may", "june", "july"),
+    *("august", "september", "october", "november", "december"),
+)
+YEAR = "year|yr|yy|yyyy|ano|anio|anno|annee|jahr|jaar|rok|vuosi"
+MONTH = "month|mm|mo|mes|mese|mois|monat|maand|miesiac|kuukausi"
+DAY = "day|dd|dy|mdate|day of month|dia|giorno|jour|tag|dag|dzien|paiva"
+DAY_OF_YEAR = "doy|day ?of ?(the )?year|[jy] ?day|julian( ?day)?"
 HOUR = (
-    "(start )?(hour|time)( (of day|ending|beginning|start|utc|local))?|hr|hh|hhmm|hora|ora|heure|stunde"
-    "|(uhr)?zeit|uur|tijd|godzina|tunti|timme"
+    "(start |decimal )?(hour|time)( (of day|ending|beginning|start|utc|local|hhmm))?|hr|hh|hhmm(ss)?"
+    "|(hr|hour) ?(mn|min|minute)|hora|ora|heure|stunde|(uhr)?zeit|uur|tijd|godzina|tunti|timme"
 )
 MINUTE = "minutes?|minuto|minuut|minuta"
-_WEEK = "week|week ?(day|num|number)|day of (week|year)|wochentag"
+_WEEK = "week|week ?(day|num|number)|day of week|wo(chen)?tag"
 # Left out are abbreviations that also name readings: rain, wind direction, humidity.
-CALENDAR = f"(?!(mm|dd|hr)$)({YEAR}|{MONTH}|{DAY}|{HOUR}|{MINUTE}|{_WEEK})"
+CALENDAR = f"(?!(mm|mo|dd|dy|hr)$)({YEAR}|{MONTH}|{DAY}|{DAY_OF_YEAR}|{HOUR}|{MINUTE}|{_WEEK})"
 TIME = (
     r"(.* )?(date|time|datetime|timestamp|epoch|unix|unixtime|ts|datum|zeit|zeitstempel|zeitpunkt|fecha"
-    r"|data|dato|tijd|czas|day)(?! zone)( .*)?"
+    r"|data|dato|tijd|czas|day|(yy)?yymmdd\w*)(?! zone)( .*)?"
 )
 
-_PLACE = (
+START = "(.* )?(start|begin|from|von)(date|time)?( .*)?|datetimebegin"
+
+PLACE = (
     "sensor|station|site|detector|det|location|counter|device|meter|monitor|camera|garage|car ?park|link"
-    "|segment|estacion|stazione|standort|zahlstelle|capteur|compteur"
+    "|segment|sampling ?point|estacion|stazione|standort|zahlstelle|capteur|compteur"
 )
 _CODE = "id|name|code|no|nr|num|number|ref"
-SENSOR_CODE = f"({_PLACE}) ?({_CODE})|id"
-SENSOR = f"{SENSOR_CODE}|{_PLACE}|.* id|name"
-PART_OF_SENSOR = f"{SENSOR}|(.* )?({_PLACE}|{_CODE})|lane|direction|channel|magnitud"
+SENSOR_CODE = f"({PLACE}) ?({_CODE})|id"
+SENSOR = f"{SENSOR_CODE}|{PLACE}|.* id|name"
+PART_OF_SENSOR = f"{SENSOR}|(.* )?({PLACE}|{_CODE})|lane|direction|channel|magnitud"
 UNNAMED = r"column \d+|unnamed \d+|index level \d+"
-ROW_NUMBER = rf"column 1|(unnamed|index level) \d+|index|row|fid|objectid|.* id|{_CODE}|"
+ROW_NUMBER = rf"column 1|unnamed \d+|index|row|rec(ord)?( ?(no|nr|num|number))?|fid|objectid|.* id|{_CODE}|"
+OBSERVED = "(pct |percent )?observed"
 FLAG = r"(.* )?(status|flag|validity|verification)( \d+)?|quality"
-NOT_READINGS = f"{CALENDAR}|{SENSOR_CODE}|{FLAG}|(.* )?(latitude|longitude)|lat|lon|lng"
+# These name no readings if their column holds just a few whole numbers.
+QUALITY = r"(.* )?(q[acfn]|(?<!air )(?<!water )qual\w*|flags?|status|valid\w*|code|error)( .*)?"
+NOT_READINGS = (
+    f"{CALENDAR}|{SENSOR_CODE}|{FLAG}|(.* )?(latitude|longitude)|lat|lon|lng|index level \\d+"
+    f"|(.* )?(serial|seriennummer)( ?({_CODE}))?"
+)
 VALUE = "value|valor|valore|valeur|wert|messwert|waarde"
-# What the writer adds beside a reading.
-EXTRAS = ("imputed", "lower", "upper")
 
 
 @functools.lru_cache(maxsize=1 << 16)
