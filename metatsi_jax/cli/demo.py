@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from metatsi_jax.cli import job
 from metatsi_jax.cli.evaluate import print_overall
 from metatsi_jax.cli.options import Options
+from metatsi_jax.cli.terminal import say
 from metatsi_jax.evaluation.backtest import Evaluation, evaluate
 from metatsi_jax.filling.api import Estimate, estimate
 from metatsi_jax.report import plots, summary
@@ -17,16 +18,16 @@ _CREDIT = "Hourly pedestrian counts by Heart of the City Auckland, CC BY 4.0"
 
 
 def run(options: Options) -> None:
-    job.check_outputs([], (options.output, (".png", ".svg", ".pdf")))
-    print(f"{_CREDIT}.")
+    job.check_outputs(options, (options.output, (".png", ".svg", ".pdf")))
+    say([f"{_CREDIT}."])
     frame = job.load([SAMPLE], {}).frame
     filled = estimate(frame, holidays="NZ", progress=True)
-    job.say(summary.fill_lines(filled.value, filled.imputed, filled.findings))
+    say(summary.fill_lines(filled.value, filled.imputed, filled.findings))
     evaluation = evaluate(frame, holidays="NZ", progress=True)
     print_overall(evaluation)
     with atomic_path(options.output) as scratch:
         _picture(filled, evaluation).savefig(scratch, dpi=110)
-    job.say([f"Wrote {options.output}.", f"The sample is {SAMPLE}"])
+    say([f"Wrote {options.output}.", f"The sample is {SAMPLE}"])
 
 
 def _picture(filled: Estimate, evaluation: Evaluation) -> Figure:

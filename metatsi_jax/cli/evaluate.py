@@ -4,6 +4,7 @@ import warnings
 
 from metatsi_jax.cli import job
 from metatsi_jax.cli.options import Options
+from metatsi_jax.cli.terminal import say
 from metatsi_jax.evaluation.backtest import Evaluation, evaluate
 from metatsi_jax.filling.api import LeftEmptyWarning, estimate
 from metatsi_jax.report import summary
@@ -14,10 +15,11 @@ _SENSORS_SHOWN = 25
 
 
 def run(options: Options) -> None:
-    job.check_outputs(options.files, (options.output, (".csv",)), (options.report, PAGE_SUFFIXES))
-    keywords = job.keywords(options) | {"level": options.level, "statistic": options.statistic}
-    loaded = job.load(options.files, options.hints, options.drop_stuck)
-    evaluation = evaluate(loaded.frame, rounds=options.rounds, seed=options.seed, **keywords)
+    job.check_outputs(options, (options.output, (".csv",)), (options.report, PAGE_SUFFIXES))
+    loaded, fill_options = job.prepare(options)
+    evaluation = evaluate(
+        loaded.frame, options.level, rounds=options.rounds, seed=options.seed, **fill_options
+    )
     print_overall(evaluation)
     _print_sensors(evaluation)
     if options.output:
@@ -26,18 +28,18 @@ def run(options: Options) -> None:
             scores.assign(sensor=scores["sensor"].map(protect)).to_csv(
                 scratch, index=False, encoding="utf-8-sig", lineterminator="\r\n"
             )
-        print(f"Wrote {options.output}.")
+        say([f"Wrote {options.output}."])
     if options.report:
         from metatsi_jax.report import write_report  # imports matplotlib
 
         with warnings.catch_warnings(action="ignore", category=LeftEmptyWarning):  # the page says it
-            filled = estimate(loaded.frame, **keywords)
+            filled = estimate(loaded.frame, options.level, **fill_options)
         write_report(options.report, filled, evaluation, title=loaded.name, notes=loaded.notes)
-        print(f"Wrote {options.report}.")
+        say([f"Wrote {options.report}."])
 
 
 def print_overall(evaluation: Evaluation) -> None:
-    job.say(["", summary.backtest_line(evaluation), "", summary.overall_table(evaluation).to_string(), ""])
+    say(["", summary.backtest_line(evaluation), "", summary.overall_table(evaluation).to_string(), ""])
 
 
 def _print_sensors(evaluation: Evaluation) -> None:
@@ -48,4 +50,4 @@ def _print_sensors(evaluation: Evaluation) -> None:
             f"The {_SENSORS_SHOWN} largest errors of {len(scores):,} sensors; --output=scores.csv has all:"
         )
         scores = scores.nlargest(_SENSORS_SHOWN, "mae")
-    job.say([heading, "", summary.formatted(scores).rename(summary.label).to_string(), ""])
+    say([heading, "", summary.formatted(scores).rename(summary.label).to_string(), ""])

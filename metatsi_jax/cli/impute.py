@@ -1,12 +1,15 @@
 """`metatsi impute`."""
 
+import dataclasses
 import warnings
 
+import numpy as np
 import pandas as pd
 
 from metatsi_jax.aggregates.sums import Totals, check_summable, summed
 from metatsi_jax.cli import job
 from metatsi_jax.cli.options import Options
+from metatsi_jax.cli.terminal import say
 from metatsi_jax.evaluation.backtest import evaluate
 from metatsi_jax.filling import preparing
 from metatsi_jax.filling.api import Estimate, LeftEmptyWarning, fill
@@ -18,47 +21,60 @@ from metatsi_jax.tables.writing import PAGE_SUFFIXES, TABLE_SUFFIXES, check_fits
 
 def run(options: Options) -> None:
     _check(options)
-    keywords = job.keywords(options)
-    loaded = job.load(options.files, options.hints, options.drop_stuck)
+    loaded, fill_options = job.prepare(options)
     frame = loaded.frame
     at = preparing.regular_times(frame, options.grid) if options.grid else None
+    # Columns that marked fills in an input stay, or the next run would take those fills for readings.
+    extras = ["imputed"] if options.imputed or loaded.fills else []
+    extras += ["lower", "upper"] if options.interval or "lower" in loaded.fills else []
     if options.output:
-        shape = len(frame if at is None else at), frame.shape[1]
-        check_fits(options.output, shape, loaded.layout, options.imputed + 2 * options.interval)
+        check_fits(options.output, frame if at is None else _on_rows(frame, at), loaded.layout, len(extras))
     if options.totals:
         check_summable(frame, options.period)
 
     evaluation = None
     if options.report or (options.totals and frame.isna().any(axis=None)):
-        evaluation = evaluate(frame, options.level, statistic=options.statistic, **keywords)
-    level = options.level if options.interval or options.totals or options.report else None
+        evaluation = evaluate(frame, options.level, **fill_options)
+    level = options.level if "lower" in extras or options.totals or options.report else None
     with warnings.catch_warnings(action="ignore", category=LeftEmptyWarning):  # the summary says it
         (value, *ends), imputed, findings = fill(
-            frame, Request.of(options.statistic, level), at=at, **keywords
+            frame, Request.of(options.statistic, level), at=at, **fill_options
         )
-    lines = summary.fill_lines(value, imputed, findings)
-    if findings.stuck_sensors:
-        lines.append("Pass --drop_stuck to fill their frozen runs.")
+    filled = _with_earlier_fills(Estimate(value, *(ends or [value, value]), imputed, findings), loaded.fills)
+    say(summary.fill_lines(filled.value, filled.imputed, findings))
     if at is not None:
-        lines += _grid_lines(frame, at, findings.cadence)
-    job.say(lines)
+        say(_grid_lines(frame, at, findings.cadence))
 
     if options.output:
-        extras = {"imputed": imputed} if options.imputed else {}
-        extras |= {"lower": ends[0], "upper": ends[1]} if options.interval else {}
-        write_table(options.output, value, loaded.layout, extras)
-        print(f"Wrote {options.output}.")
-    if level is None:
-        return
-    filled = Estimate(value, ends[0], ends[1], imputed, findings)
+        layers = {name: getattr(filled, name) for name in extras}
+        say([*write_table(options.output, filled.value, loaded.layout, layers), f"Wrote {options.output}."])
     if options.totals:
         _write_totals(options.totals, summed(filled, evaluation, options.period))
-        print(f"Wrote {options.totals}.")
+        say([f"Wrote {options.totals}."])
     if options.report:
         from metatsi_jax.report import write_report  # imports matplotlib
 
         write_report(options.report, filled, evaluation, title=loaded.name, notes=loaded.notes)
-        print(f"Wrote {options.report}.")
+        say([f"Wrote {options.report}."])
+
+
+def _with_earlier_fills(filled: Estimate, fills: dict[str, pd.DataFrame]) -> Estimate:
+    """Fills that were published before come back as they were, with any interval that they had."""
+    if not fills:
+        return filled
+    earlier = {name: _on_rows(layer, filled.value.index) for name, layer in fills.items()}
+    value = earlier["imputed"].fillna(filled.value)
+    lower, upper = np.fmin(filled.lower, value), np.fmax(filled.upper, value)
+    if "lower" in earlier:
+        lower, upper = earlier["lower"].fillna(lower), earlier["upper"].fillna(upper)
+    imputed = filled.imputed | earlier["imputed"].notna()
+    return dataclasses.replace(filled, value=value, lower=lower, upper=upper, imputed=imputed)
+
+
+def _on_rows(frame: pd.DataFrame, times: pd.DatetimeIndex) -> pd.DataFrame:
+    """`reindex` for times among which an hour may be doubled."""
+    own, wanted = (pd.MultiIndex.from_arrays([index, index.duplicated()]) for index in (frame.index, times))
+    return frame.set_axis(own).reindex(wanted).set_axis(times)
 
 
 def _check(options: Options) -> None:
@@ -67,7 +83,7 @@ def _check(options: Options) -> None:
     if options.totals and (options.grid or options.statistic != "mean"):
         raise ValueError("--totals adds up means at the file's own steps; leave out --grid and --statistic")
     job.check_outputs(
-        options.files,
+        options,
         (options.output, TABLE_SUFFIXES),
         (options.totals, TABLE_SUFFIXES),
         (options.report, PAGE_SUFFIXES),

@@ -1,57 +1,71 @@
-"""What the commands share: reading files, the model's keywords and checking outputs."""
+"""What the commands share: reading files, the options of a fill and checking outputs."""
 
 import dataclasses
-import os
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from metatsi_jax.cli.options import Options
-from metatsi_jax.filling import arguments, preparing
+from metatsi_jax.cli.terminal import say
+from metatsi_jax.filling import FillOptions, arguments, drop_stuck, with_absent_rows
 from metatsi_jax.filling.weights import resolve
 from metatsi_jax.models.interface import Request
 from metatsi_jax.report.summary import counted
-from metatsi_jax.tables.reading import Layout, read_source
-from metatsi_jax.tables.writing import check_output
+from metatsi_jax.tables.reading import Layout, read, read_source
+from metatsi_jax.tables.writing import check_output, real_path
 
-_LAYOUTS = {"wide": "a column a sensor", "long": "a row a reading", "day_rows": "a row a day"}
+_LAYOUTS = {"wide": "one column per sensor", "long": "one row per reading", "day_rows": "one row per day"}
+_HINTS_OF_ANY_FILE = ("missing", "not_missing", "date_order", "language", "decimal", "duplicates", "timezone")
 
 
 @dataclasses.dataclass(frozen=True)
 class Loaded:
-    frame: pd.DataFrame
+    frame: pd.DataFrame  # the readings alone, with absent rows as gaps
+    fills: dict[str, pd.DataFrame]  # those of an earlier run, as in `Source`
+    kinds: dict[str, str]
     layout: Layout
     name: str
     notes: list[str]  # what was understood, and what became a gap
 
 
-def load(files: Sequence[str], hints: dict[str, Any], drop_stuck: bool = False) -> Loaded:
-    """Reads the files as one table, with its absent rows as gaps, and prints what was understood."""
+def load(files: Sequence[str], hints: dict[str, Any], without_stuck: bool = False) -> Loaded:
+    """Reads the files as one table, and prints what was understood."""
     source = read_source(files, **hints)
     name = source.paths[0].name + (f" and {counted(len(files) - 1, 'other file')}" if files[1:] else "")
     notes = [f"Read {name}, which has {_LAYOUTS[source.layout.kind]}.", *source.findings.lines()]
-    frame = preparing.with_absent_rows(source.frame)
+    frame = with_absent_rows(source.readings)
     if added := len(frame) - len(source.frame):
         notes.append(f"Absent rows, added as gaps: {added:,}.")
-    if drop_stuck:
-        readings, frame = frame.count().sum(), preparing.drop_stuck(frame)
+    if source.fills:
+        notes.append(
+            f"Earlier fills, kept but not used as readings: {source.fills['imputed'].count().sum():,}."
+        )
+    if without_stuck:
+        readings, frame = frame.count().sum(), drop_stuck(frame)
         notes.append(f"Stuck readings, made gaps: {readings - frame.count().sum():,}.")
     say(notes)
-    return Loaded(frame, source.layout, name, notes)
+    return Loaded(frame, source.fills, source.kinds, source.layout, name, notes)
 
 
-def keywords(options: Options) -> dict[str, Any]:
-    """The keywords that `impute` and `evaluate` share, checked before any file is read."""
+def prepare(options: Options) -> tuple[Loaded, FillOptions]:
+    """The table, and the options for filling it. Mistakes in those are found before the files are read."""
     Request.of(options.statistic, options.level)
     arguments.gap_seconds(options.max_gap)
-    return {
-        "model": resolve(options.model),
-        "max_gap": options.max_gap,
-        "bounds": _bounds(options.bounds),
-        "holidays": holidays(options),
-        "progress": True,
-    }
+    fill_options = FillOptions(
+        model=resolve(options.model),
+        max_gap=options.max_gap,
+        bounds=_bounds(options.bounds),
+        holidays=holidays(options),
+        extend=options.extend,
+        covariates=_covariates(options.covariates, options.hints) if options.covariates else None,
+        statistic=options.statistic,
+        progress=True,
+    )
+    loaded = load(options.files, options.hints, options.drop_stuck)
+    fill_options["kinds"] = loaded.kinds | _kinds(options.kinds or [], list(loaded.frame.columns)) or None
+    return loaded, fill_options
 
 
 def holidays(options: Options) -> arguments.Holidays:
@@ -59,15 +73,30 @@ def holidays(options: Options) -> arguments.Holidays:
     return options.holidays[0] if len(options.holidays or ()) == 1 else options.holidays
 
 
-def check_outputs(inputs: Sequence[str], *outputs: tuple[str | None, Sequence[str]]) -> None:
+def check_outputs(options: Options, *outputs: tuple[str | None, Sequence[str]]) -> None:
     """Each output is a path, if asked for, and its allowed suffixes."""
+    inputs = [*options.files, *(getattr(options, "covariates", None) or ())]
     paths = [check_output(path, inputs, suffixes) for path, suffixes in outputs if path is not None]
-    if len({os.path.realpath(path) for path in paths}) < len(paths):
+    if len(set(map(real_path, paths))) < len(paths):
         raise ValueError("two outputs have the same path; give each its own")
 
 
-def say(lines: Iterable[str]) -> None:
-    print(*lines, sep="\n", flush=True)
+def _covariates(files: list[str], hints: dict[str, Any]) -> pd.DataFrame:
+    """The hints are meant for the sensors' files, so they apply here only where these need one."""
+    try:
+        return read(files, timezone=hints["timezone"])
+    except ValueError:
+        return read(files, **{name: hints[name] for name in _HINTS_OF_ANY_FILE})
+
+
+def _kinds(items: list[str], sensors: list[str]) -> dict[str, str]:
+    """Each item is a kind for all sensors, or NAME=kind for one sensor or one column of a long file."""
+    kinds: dict[str, str] = {}
+    for item in sorted(items, key=lambda item: bool(re.search("[=:]", item))):
+        *names, kind = re.split(r"[=:](?=[^=:]*$)", item)
+        chosen = [s for s in sensors if not names or s == names[0] or s.endswith(f" / {names[0]}")]
+        kinds |= dict.fromkeys(chosen or names, kind)
+    return kinds
 
 
 def _bounds(text: str | None) -> arguments.Bounds:

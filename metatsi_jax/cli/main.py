@@ -2,26 +2,21 @@
 
 import gc
 import importlib
-import os
 import re
 import signal
 import sys
-import warnings
 
-import platformdirs
 from absl import flags, logging
 
-from metatsi_jax.cli import options
+from metatsi_jax.cli import compile_cache, options
+from metatsi_jax.cli.terminal import say
 
 _INTERRUPTED = 130
 
 
 def main() -> int:
     """Sets up the process, which the library never does, and runs the command line."""
-    # JAX reads these when it is imported. It only warns of a cache that it cannot use.
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", platformdirs.user_cache_dir("metatsi_jax"))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+    compile_cache.set_up()
     logging.set_verbosity(logging.ERROR)
     gc.set_threshold(100_000)  # imports and tracing make many objects and little garbage
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -33,13 +28,13 @@ def run(words: list[str]) -> int:
     """Runs a command line, and returns its exit status."""
     name, *rest = words or ["--help"]
     if name in ("help", "-h", "--help", "--helpfull"):
-        print(options.overview())
+        say([options.overview()])
         return 0
     if name not in options.COMMANDS:
         return _fail(f"{name!r} is not a command; choose from {', '.join(options.COMMANDS)}, or --help", 2)
     command = options.COMMANDS[name]
     if {"-h", "--help", "--helpfull"} & set(rest):
-        print(options.help_text(command, full="--helpfull" in rest))
+        say([options.help_text(command, full="--helpfull" in rest)])
         return 0
     try:
         given = options.parse(command, rest)

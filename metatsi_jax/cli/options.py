@@ -15,6 +15,7 @@ class Flag(NamedTuple):
     default: Any
     example: str
     meaning: str
+    is_rare: bool = False  # listed by --helpfull alone
 
 
 class Command(NamedTuple):
@@ -31,13 +32,16 @@ class Command(NamedTuple):
 _HOLIDAYS = {"holidays": Flag("list", None, "NZ", "a country code, or dates such as 2024-12-25")}
 _FILLING = {
     "report": Flag("string", None, "PAGE.html", "write a page of plots and a back-test"),
-    "level": Flag("float", 0.9, "0.9", "the share of true values that intervals hold"),
-    "model": Flag("string", "city", "NAME", "city, metatsi_1d, metatsi_2d or a folder"),
-    "max_gap": Flag("string", None, "6h", "leave longer gaps empty"),
-    "bounds": Flag("string", None, "0,100", "the lowest and highest fill; omit either"),
+    "model": Flag("string", "city", "NAME", "city, a baseline such as trmf, or a folder"),
     **_HOLIDAYS,
-    "statistic": Flag("string", "mean", "mean", "or median, which undercounts totals"),
-    "drop_stuck": Flag("boolean", False, "", "make gaps of runs that are stuck on a value"),
+    "covariates": Flag("list", None, "FILE", "weather or the like, to inform the fills"),
+    "kinds": Flag("list", None, "NAME=KIND", "plain, register, rate, direction or category"),
+    "extend": Flag("boolean", False, "", "also fill long gaps at a sensor's start or end"),
+    "level": Flag("float", 0.9, "0.9", "the share of true values that intervals hold", True),
+    "max_gap": Flag("string", None, "6h", "leave longer gaps empty", True),
+    "bounds": Flag("string", None, "0,100", "the lowest and highest fill; omit either", True),
+    "statistic": Flag("string", "mean", "mean", "or median, which undercounts totals", True),
+    "drop_stuck": Flag("boolean", False, "", "make gaps of runs that are stuck on a value", True),
 }
 COMMANDS = {
     "demo": Command(
@@ -80,7 +84,7 @@ COMMANDS = {
     ),
     "train": Command(
         "train FILE... --workdir=DIR",
-        "Fine-tune the model on your cities, one a file. Rerun to resume.",
+        "Fine-tune the model on your cities, one per file. Rerun to resume.",
         {
             "workdir": Flag("string", None, "DIR", "where the run and its result are kept"),
             "model": Flag("string", "city", "FOLDER", "the weights to start from (city)"),
@@ -110,9 +114,10 @@ def overview() -> str:
 def help_text(command: Command, full: bool = False) -> str:
     lines = [f"Usage: metatsi {command.usage}", command.purpose, ""]
     for name, flag in (_all_flags(command) if full else command.flags).items():
-        lines.append(f"  {f'--{name}={flag.example}'.removesuffix('='):<24}{flag.meaning}")
+        if full or not flag.is_rare:
+            lines.append(f"  {f'--{name}={flag.example}'.removesuffix('='):<24}{flag.meaning}")
     if command.reads_files and not full:
-        lines.append(f"  {'--helpfull':<24}also list the flags for reading unclear files")
+        lines.append(f"  {'--helpfull':<24}also list rarer flags, and those for unclear files")
     return "\n".join([*lines, "Examples:", *(f"  metatsi {example}" for example in command.examples)])
 
 

@@ -4,6 +4,7 @@ import shlex
 
 from metatsi_jax.cli import job
 from metatsi_jax.cli.options import Options
+from metatsi_jax.cli.terminal import say
 from metatsi_jax.fine_tuning import fine_tune
 from metatsi_jax.report import summary
 
@@ -26,7 +27,7 @@ def run(options: Options) -> None:
     )
     heading = "On readings hidden in the last quarter of the days, which training never saw:"
     table = summary.formatted(tuning.scores).to_string()
-    job.say(["", heading, "", table, "", verdict(tuning.error_ratio, options.workdir)])
+    say(["", heading, "", table, "", verdict(tuning.error_ratio, options.workdir)])
 
 
 def verdict(error_ratio: float, workdir: str) -> str:

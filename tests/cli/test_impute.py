@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from metatsi_jax import estimate, impute, read
+from metatsi_jax.tables.reading import read_source
 
 
 @pytest.mark.parametrize("output", ["filled.csv", "filled.parquet", "filled.xlsx"])
@@ -22,7 +23,7 @@ def test_a_long_file_stays_long_and_its_absent_rows_are_gaps(frame, metatsi):
     written, expected = pd.read_csv("filled.csv"), estimate(frame, 0.8)
     assert list(written) == ["time", "site", "count", "imputed", "lower", "upper"]
     for column, layer in zip(written.columns[2:], ("value", "imputed", "lower", "upper"), strict=True):
-        np.testing.assert_allclose(written[column], getattr(expected, layer).to_numpy().ravel())
+        np.testing.assert_allclose(written[column], getattr(expected, layer).to_numpy().ravel("F"))
     assert "Absent rows, added as gaps: 3." in printed
 
 
@@ -64,3 +65,26 @@ def test_totals_and_a_report(frame, metatsi):
     assert list(daily) == ["day", "sensor", "total", "lower", "upper", "filled_share", "span_share"]
     np.testing.assert_allclose(daily["total"], impute(frame).resample("D").sum().to_numpy().ravel())
     assert "Back-test" in Path("report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("is_long", [False, True])
+def test_fills_that_are_fed_back_stay_fills_until_a_late_reading_comes(frame, metatsi, is_long):
+    def save(table, name):
+        (table.rename_axis(columns="site").stack().dropna().rename("n") if is_long else table).to_csv(name)
+
+    late = frame.iloc[[110], [2]].fillna(1234.0)
+    save(frame[:-24], "old.csv")
+    save(pd.concat([late, frame[-24:].mask(np.eye(24, 8, -3, dtype=bool))]), "new.csv")
+    metatsi("impute old.csv --output=first.csv --imputed --interval --model=linear")
+    metatsi("impute first.csv new.csv --output=second.csv --model=profile")
+    metatsi("impute old.csv new.csv --output=fresh.csv --imputed --model=profile")
+    first, second, fresh = (read_source(f"{name}.csv") for name in ("first", "second", "fresh"))
+
+    assert second.readings.equals(fresh.readings) and second.readings.iloc[110, 2] == 1234
+    assert second.frame[-24:].equals(fresh.frame[-24:])
+    for name, layer in first.fills.items():
+        layer.iloc[110, 2] = np.nan
+        assert layer.count().sum() == 53 and second.fills[name][:-24].equals(layer)
+    assert metatsi("evaluate first.csv --model=linear").endswith(
+        metatsi("evaluate old.csv --model=linear").partition("Hid")[2]
+    )

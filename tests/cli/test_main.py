@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from metatsi_jax.cli import compile_cache
 from metatsi_jax.cli.main import run
 from metatsi_jax.cli.options import COMMANDS
-from metatsi_jax.tables import writing
+from metatsi_jax.tables.writing import formats
 
 MAIN = "import sys; from metatsi_jax.cli.main import main; assert main() == 0"
 
@@ -77,7 +78,7 @@ def test_an_interrupted_write_keeps_the_old_output(frame, capsys, monkeypatch):
         path.write_text("half")
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(writing, "_write_text", write_half)
+    monkeypatch.setattr(formats, "write_text", write_half)
     Path("old.csv").write_text("old")
     assert run(["impute", "counts.csv", "--output=old.csv"]) == 130
     assert capsys.readouterr().err == "metatsi: interrupted\n"
@@ -101,3 +102,29 @@ def test_a_second_run_on_a_similar_table_compiles_nothing(frame, tmp_path):
 def test_a_cache_that_cannot_be_made_is_done_without(frame):
     code = f"{MAIN}; import jax; assert jax.jit(abs)(-1) == 1"
     in_new_process(code, "--help", JAX_COMPILATION_CACHE_DIR="counts.csv/cache")
+
+
+def test_a_truncated_cache_entry_is_replaced(tmp_path):
+    code, cache = f"{MAIN}; import jax; assert jax.jit(abs)(-1) == 1", tmp_path / "cache"
+    in_new_process(code, "--help", JAX_COMPILATION_CACHE_DIR=str(cache))
+    (entry,) = cache.glob("jit_abs-*-cache")
+    entry.write_bytes(entry.read_bytes()[:50])
+    in_new_process(code, "--help", JAX_COMPILATION_CACHE_DIR=str(cache))
+    assert entry.stat().st_size > 50
+
+
+def test_a_full_cache_loses_its_oldest_entries(tmp_path):
+    for age, name in enumerate(["c-cache", "a-cache", "b-cache", "notes.txt"]):
+        (tmp_path / name).write_bytes(b"1234")
+        os.utime(tmp_path / name, (100 - age, 100 - age))
+    compile_cache.trim(tmp_path, 9)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a-cache", "c-cache", "notes.txt"]
+
+
+def test_the_output_is_written_although_nobody_reads_the_summary(frame):
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = ["impute", "counts.csv", "--output=o.csv", "--model=linear"]
+    result = subprocess.run([sys.executable, "-c", MAIN, *words], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (0, b"") and Path("o.csv").exists()
