@@ -37,3 +37,16 @@ def test_wrong_input_is_refused(frame):
         MetaTSIImputer().fit(frame.to_numpy())
     with pytest.raises(ValueError, match="feature names"):
         MetaTSIImputer().fit(frame).transform(frame.iloc[:, 1:])
+
+
+@pytest.mark.parametrize("labels", [range(10, 18), range(7, -1, -1)])
+def test_columns_with_other_labels_than_in_fit_are_not_doubled(frame, labels):
+    numbered, expected = frame.set_axis(range(8), axis=1), impute(frame, model="linear")[-24:]
+    order = list(labels) if 0 in labels else list(range(8))
+    filled = (
+        MetaTSIImputer(model="linear")
+        .fit(numbered[:-24])
+        .transform(numbered[order][-24:].set_axis(labels, axis=1))
+    )
+    assert list(filled.columns) == list(labels)
+    np.testing.assert_array_equal(filled, expected.iloc[:, order])

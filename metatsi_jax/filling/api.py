@@ -1,12 +1,12 @@
 """`impute` and `estimate`."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Generic, Unpack
 
 from metatsi_jax.filling.findings import Findings, LeftEmptyWarning  # noqa: F401
+from metatsi_jax.filling.frames import Table, fill
 from metatsi_jax.filling.options import FillOptions, takes_fill_options
-from metatsi_jax.filling.pipeline import Table, fill
 from metatsi_jax.models.interface import Request
 
 
@@ -20,6 +20,9 @@ class Estimate(Generic[Table]):
         upper: The upper end, likewise.
         imputed: True where a value is a fill.
         findings: What was detected, set aside and left empty.
+        level: The probability that an interval holds the true value.
+        options: The options of the fill.
+        readings: The table that was filled, if `at` gave the result other rows.
     """
 
     value: Table
@@ -27,6 +30,9 @@ class Estimate(Generic[Table]):
     upper: Table
     imputed: Table
     findings: Findings
+    level: float | None = None
+    options: Mapping[str, Any] = dataclasses.field(default_factory=dict, repr=False)
+    readings: Table | None = dataclasses.field(default=None, repr=False)
 
 
 @takes_fill_options
@@ -56,4 +62,4 @@ def estimate(
     """
     request = Request.of(options["statistic"], level)
     (value, lower, upper), imputed, findings = fill(table, request, at=at, **options)
-    return Estimate(value, lower, upper, imputed, findings)
+    return Estimate(value, lower, upper, imputed, findings, level, options, None if at is None else table)

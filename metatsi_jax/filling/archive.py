@@ -17,9 +17,10 @@ import pyarrow.parquet as pq
 
 from metatsi_jax.filling import arguments
 from metatsi_jax.filling.findings import LeftEmptyWarning
+from metatsi_jax.filling.frames import fill
 from metatsi_jax.filling.gridded import ArchiveContext, GriddedTable
+from metatsi_jax.filling.kinds.space import ModelSpace, given
 from metatsi_jax.filling.options import FillOptions, takes_fill_options
-from metatsi_jax.filling.pipeline import fill
 from metatsi_jax.filling.weights import resolve
 from metatsi_jax.models.interface import Request
 from metatsi_jax.tables import tiling
@@ -40,7 +41,7 @@ class _Archive(NamedTuple):
             raise ValueError(f"no Parquet files in {folder}")
         for path, head in heads.items():
             if not isinstance(head.index, pd.DatetimeIndex):
-                raise ValueError(f"{path} needs timestamps as its index and one column a sensor")
+                raise ValueError(f"{path} needs timestamps as its index and one column per sensor")
         return cls({path: list(head.columns) for path, head in heads.items()})
 
     @property
@@ -69,6 +70,7 @@ def impute_archive(source: str | Path, output: str | Path, **options: Unpack[Fil
         raise ValueError(f"{output} already exists; choose a new folder")
     sensors, request = archive.sensors, Request.of(options["statistic"])
     limits = dict(zip(sensors, map(tuple, arguments.limits(options["bounds"], sensors).T), strict=True))
+    kinds = dict(zip(sensors, given(options["kinds"], sensors), strict=True))
     options["model"] = resolve(options["model"])
 
     sample = _joined(
@@ -79,7 +81,8 @@ def impute_archive(source: str | Path, output: str | Path, **options: Unpack[Fil
         sensors[first : first + tiling.MOST_SENSORS] for first in range(0, len(sensors), tiling.MOST_SENSORS)
     ]
     recorded, outlines = zip(
-        *dask.compute(*(dask.delayed(_look)(archive, each, step) for each in batches)), strict=True
+        *dask.compute(*(dask.delayed(_look)(archive, each, step, _chosen(kinds, each)) for each in batches)),
+        strict=True,
     )
 
     with tempfile.TemporaryDirectory(prefix=f".{output.name}.", dir=output.parent) as scratch:
@@ -94,7 +97,8 @@ def impute_archive(source: str | Path, output: str | Path, **options: Unpack[Fil
                 **options,
                 "request": request,
                 "archive_context": archive_context,
-                "bounds": {name: limits[name] for name in names},
+                "bounds": _chosen(limits, names),
+                "kinds": _chosen(kinds, names),
             }
             task = functools.partial(_fill_group, archive, names, settings)
             pieces.append(dask.delayed(task)(Path(scratch, f"group{number}")))
@@ -102,15 +106,22 @@ def impute_archive(source: str | Path, output: str | Path, **options: Unpack[Fil
         whole.rename(output)
 
 
+def _chosen(by_sensor: dict[str, Any], sensors: pd.Index) -> dict[str, Any]:
+    return {name: by_sensor[name] for name in sensors if by_sensor[name] is not None}
+
+
 def _joined(parts: list[pd.DataFrame], sensors: pd.Index) -> pd.DataFrame:
     return arguments.as_frame(pd.concat(parts).reindex(columns=sensors))
 
 
-def _look(archive: _Archive, sensors: pd.Index, step: int) -> tuple[np.ndarray, np.ndarray]:
+def _look(
+    archive: _Archive, sensors: pd.Index, step: float, kinds: dict[str, str]
+) -> tuple[np.ndarray, np.ndarray]:
     """When these sensors record, and their outlines for grouping."""
     frame = _joined(archive.read(sensors), sensors)
-    gridded = GriddedTable.of(frame.index, arguments.readings(frame), archive_context=ArchiveContext(step))
-    return gridded.recorded, tiling.outline(gridded.city.values)
+    space = ModelSpace.of(frame, kinds)
+    gridded = GriddedTable.of(frame.index, space.readings, archive_context=ArchiveContext(step), space=space)
+    return gridded.recorded, tiling.outline(gridded.city.values[: len(sensors)])
 
 
 def _fill_group(archive: _Archive, sensors: pd.Index, settings: dict[str, Any], folder: Path) -> Path:

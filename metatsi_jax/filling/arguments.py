@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
+from metatsi_jax.filling.holidays import public_holidays
 from metatsi_jax.filling.options import Bounds, Duration, Holidays
 from metatsi_jax.tables.grid import clock_seconds
 
@@ -30,7 +31,7 @@ def readings(frame: pd.DataFrame) -> Float[np.ndarray, "rows n"]:
         column = frame.iloc[:, place]
         if pd.api.types.infer_dtype(column.dropna()) not in _NUMBER_KINDS:
             raise TypeError(
-                f"the column {column.name!r} does not hold numbers; keep one numeric column a sensor"
+                f"the column {column.name!r} does not hold numbers; keep one numeric column per sensor"
             )
     values = (
         frame.astype(float).to_numpy()
@@ -52,7 +53,13 @@ def wanted_times(at: Iterable[Any], index: pd.DatetimeIndex) -> pd.DatetimeIndex
         raise ValueError("`at` holds a missing timestamp")
     if times.tz is not None and index.tz is None:
         raise ValueError("`at` has a time zone but the table has none")
-    return times.tz_localize(index.tz) if times.tz is None else times
+    if times.tz is not None or index.tz is None:
+        return times
+    # Of an hour that the clock repeats, a time means the first pass unless it is itself a repeat.
+    zoned = times.tz_localize(index.tz, ambiguous=~times.duplicated(), nonexistent="NaT")
+    if zoned.hasnans:
+        raise ValueError(f"`at` holds {times[zoned.isna()][0]}, which the clock skips in {index.tz}")
+    return zoned
 
 
 def limits(bounds: Bounds, sensors: pd.Index) -> Float[np.ndarray, "2 n"]:
@@ -88,19 +95,12 @@ def gap_seconds(max_gap: Duration) -> float:
 
 
 def holiday_seconds(holidays: Holidays, index: pd.DatetimeIndex) -> Float[np.ndarray, " days"]:
-    """Dates, or the public holidays of a country code such as "NZ" or "DE-BY", in clock seconds."""
+    """Dates, or the public holidays of a code such as "NZ" or "DE-BY", in clock seconds."""
+    if holidays is None:
+        return np.zeros(0)
     if isinstance(holidays, str) and holidays[:1].isalpha():
-        from holidays import country_holidays  # slow to import
-
-        country, _, region = holidays.partition("-")
-        try:
-            years = range(index.min().year, index.max().year + 1)
-            holidays = list(country_holidays(country.upper(), region or None, years))
-        except NotImplementedError:
-            raise ValueError(
-                f"no holidays are known for {holidays!r}; give a code such as NZ or DE-BY, or dates"
-            ) from None
-    days = [holidays] if isinstance(holidays, str | datetime.date) else [] if holidays is None else holidays
+        holidays = public_holidays(holidays, range(index.min().year, index.max().year + 1))
+    days = [holidays] if isinstance(holidays, str | datetime.date) else holidays
     try:
         dates = [datetime.datetime.fromisoformat(day) if isinstance(day, str) else day for day in days]
     except ValueError as error:

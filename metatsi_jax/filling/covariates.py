@@ -6,7 +6,7 @@ from jaxtyping import Float
 
 from metatsi_jax.filling import arguments
 from metatsi_jax.filling.options import Covariates
-from metatsi_jax.tables.grid import DAY, HOUR, WEEK, Grid, clock_seconds
+from metatsi_jax.tables.grid import DAY, HOUR, MONTH, WEEK, Grid, clock_seconds
 
 _BRIDGED_SECONDS = 3 * HOUR  # weather changes little in this time, so a straight line may cross it
 _SAME_CADENCE = 1.25  # spacings within this factor of each other count as equal
@@ -44,16 +44,15 @@ def _placed(series: pd.Series, grid: Grid, index: pd.DatetimeIndex) -> Float[np.
     if times.tz is not None and index.tz is not None and not (are_dates and times.is_normalized):
         times = times.tz_convert(index.tz)
     seconds = _period_starts(times, spacing) if are_dates else clock_seconds(times)
-    steps = grid.origin + grid.step * np.arange(grid.steps)
-    if grid.step >= DAY:  # such a row stands for whole days, whatever the hour in its timestamp
-        steps = steps // DAY * DAY
+    edges = _step_edges(grid, index)
     if spacing * _SAME_CADENCE < grid.step:
-        return _averaged((seconds - steps[0]) / grid.step, values, grid.steps)
+        means = pd.Series(values).groupby(np.searchsorted(edges, seconds, "right") - 1).mean()
+        return means.reindex(range(grid.steps)).to_numpy()
     merged = pd.Series(values).groupby(seconds).mean()
     seconds, values = merged.index.to_numpy(), merged.to_numpy()
     if are_dates:
-        return _held(seconds, values, spacing, steps + grid.step / 2)
-    return _interpolated(seconds, values, spacing, steps)
+        return _held(seconds, values, spacing, (edges[1:] + edges[:-1]) / 2)
+    return _interpolated(seconds, values, spacing, edges[:-1])
 
 
 def _period_starts(times: pd.DatetimeIndex, spacing: float) -> Float[np.ndarray, " rows"]:
@@ -62,9 +61,16 @@ def _period_starts(times: pd.DatetimeIndex, spacing: float) -> Float[np.ndarray,
     return clock_seconds(days.to_period("M").start_time if spacing >= 4 * WEEK else days)
 
 
-def _averaged(positions: np.ndarray, values: np.ndarray, steps: int) -> Float[np.ndarray, " t"]:
-    """A step stands for the time from its start to the next one's."""
-    return pd.Series(values).groupby(np.floor(positions).astype(int)).mean().reindex(range(steps)).to_numpy()
+def _step_edges(grid: Grid, index: pd.DatetimeIndex) -> Float[np.ndarray, " t+1"]:
+    """A step stands for the time until the next one: whole days or months, if it is that long."""
+    edges = grid.origin + grid.step * np.arange(grid.steps + 1)
+    if grid.step % MONTH:
+        return edges // DAY * DAY if grid.step >= DAY else edges
+    months, first = int(grid.step // MONTH), index[[index.argmin()]].tz_localize(None)
+    # A quarter or year that is stamped with its last day starts that many months earlier.
+    start = first.to_period("M")[0] - (months - 1) * int(first.is_month_end[0])
+    start -= months * int(grid.cells(clock_seconds(first))[0])
+    return clock_seconds(pd.period_range(start, periods=months * grid.steps + 1)[::months].start_time)
 
 
 def _held(starts: np.ndarray, values: np.ndarray, spacing: float, at: np.ndarray) -> Float[np.ndarray, " t"]:

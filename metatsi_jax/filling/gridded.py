@@ -9,32 +9,33 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Bool, Float, Int
 
+from metatsi_jax.filling.kinds.space import ModelSpace
 from metatsi_jax.models.interface import Task
-from metatsi_jax.tables import screening, tiling
+from metatsi_jax.tables import tiling
+from metatsi_jax.tables.closures import closed_on
 from metatsi_jax.tables.corpus import City
-from metatsi_jax.tables.grid import DAY, Grid, cadence, clock_seconds, refined
-
-_CELLS_AT_ONCE = 2_000_000
+from metatsi_jax.tables.grid import HOUR, YEAR, Grid, cadence, clock_seconds, refined
+from metatsi_jax.tables.screening import Screening
 
 
 class ArchiveContext(NamedTuple):
     """What a whole archive decides for one group of its sensors, which is filled alone."""
 
-    cadence: int
+    cadence: float
     recorded: Bool[np.ndarray, " t"] | None = None
     group: tiling.Group | None = None
 
 
 @dataclasses.dataclass(frozen=True)
 class GriddedTable:
-    cadence: int  # of the readings, in seconds; the grid is finer where `at` asks for that
+    cadence: float  # of the readings, in seconds; the grid may be finer
     grid: Grid
-    city: City  # without its stuck and wild readings
+    city: City  # without the readings that were set aside
+    screening: Screening
     active: Bool[np.ndarray, " t"]  # within the table's span, and not closed
     closed: Bool[np.ndarray, " t"]
-    stuck: Int[np.ndarray, " n"]  # the steps that each sensor spent stuck
-    recorded: Bool[np.ndarray, " t"]  # whether any sensor has a reading, stuck or not
-    archive_context: ArchiveContext | None
+    recorded: Bool[np.ndarray, " t"]  # whether any sensor has a reading, set aside or not
+    group: tiling.Group | None  # the only channels to fill, in an archive
 
     @classmethod
     def of(
@@ -44,43 +45,36 @@ class GriddedTable:
         at: pd.DatetimeIndex | None = None,
         holidays: Iterable[float] = (),
         archive_context: ArchiveContext | None = None,
+        space: ModelSpace | None = None,
     ) -> "GriddedTable":
-        """`holidays` are in clock seconds. Times that `at` asks for are never closed."""
+        """`holidays` are in clock seconds. Times that `at` asks for are never closed.
+
+        Given the table's `space`, the grid holds its channels in place of the readings.
+        """
         seconds = clock_seconds(times)
-        step = archive_context.cadence if archive_context else cadence(seconds, values)
+        step, recorded, group = archive_context or ArchiveContext(cadence(seconds, values))
         wanted = seconds[:0] if at is None else clock_seconds(at)
         everything = np.r_[seconds, wanted]
         grid = Grid.covering(seconds, step if at is None else refined(step, everything), wanted)
-        table = grid.place(seconds, values)
+        table = grid.place(seconds, values if space is None else space.channels)
+        trusted = [] if space is None else np.flatnonzero(np.isin(space.owner, space.of_kind("category")))
+        screening = Screening.of(table, grid.step / HOUR, trusted)
 
-        recorded, stuck = np.zeros(grid.steps, bool), np.zeros(len(table), int)
-        stride = max(_CELLS_AT_ONCE // grid.steps, 1)
-        for first in range(0, len(table), stride):
-            block = table[first : first + stride]
-            recorded |= ~np.isnan(block).all(0)
-            stuck[first : first + stride] = screening.screen(block, grid.step / 3600)
-
-        recorded = (
-            recorded
-            if archive_context is None or archive_context.recorded is None
-            else archive_context.recorded
-        )
-        closed = np.zeros(grid.steps, bool)
-        if grid.has_calendar and recorded.any():
-            closed = screening.closed_steps(recorded, grid.weekdays())
-            closed[grid.cells(wanted)] = False
+        recorded = grid.recorded(seconds, values) if recorded is None else recorded
+        closed = closed_on(grid, recorded)
+        if group and space is not None:
+            group = tiling.Group(*(np.flatnonzero(np.isin(space.owner, sensors)) for sensors in group))
         cells, step_numbers = grid.cells(everything), np.arange(grid.steps)
         active = (cells.min() <= step_numbers) & (step_numbers <= cells.max()) & ~closed
-        return cls(
-            step,
-            grid,
-            City("table", table, grid.weekdays(holidays)),
-            active,
-            closed,
-            stuck,
-            recorded,
-            archive_context,
-        )
+        city = City("table", table, grid.weekdays(holidays))
+        gridded = cls(step, grid, city, screening, active, closed, recorded, group)
+        return gridded if at is None else gridded.opened(at)
+
+    def opened(self, times: pd.DatetimeIndex) -> "GriddedTable":
+        """The table with none of these times closed."""
+        asked = np.zeros(self.grid.steps, bool)
+        asked[self.grid.cells(clock_seconds(times))] = True
+        return dataclasses.replace(self, active=self.active | asked, closed=self.closed & ~asked)
 
     @functools.cached_property
     def sensors_with_readings(self) -> Int[np.ndarray, " k"]:
@@ -91,6 +85,5 @@ class GriddedTable:
         wanted: Bool[np.ndarray, "n t"] | None = None,
         covariates: Float[np.ndarray, "c t"] | None = None,
     ) -> Task:
-        year = 365.2425 * DAY / (self.grid.step * self.grid.slots)
-        group = self.archive_context and self.archive_context.group
-        return Task(self.city, self.active, wanted, covariates, year, group or None)
+        year = YEAR / (self.grid.step * self.grid.slots)
+        return Task(self.city, self.active, wanted, covariates, year, self.group)

@@ -1,118 +1,213 @@
 """The steps of a fill: check the table, put it on a grid, run the model, and return to its rows."""
 
+import dataclasses
+import functools
 from collections.abc import Iterable, Iterator
-from typing import Any, Generic, NamedTuple, TypeVar, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Bool, Float
-from tqdm.auto import tqdm
+from jaxtyping import Bool, Float, Int
 
-from metatsi_jax.filling import arguments, covariates, rows
-from metatsi_jax.filling.findings import Findings
+from metatsi_jax.filling import arguments, covariates, limits, rows, running
+from metatsi_jax.filling.findings import Findings, Stretch
 from metatsi_jax.filling.gridded import ArchiveContext, GriddedTable
+from metatsi_jax.filling.kinds.space import ModelSpace
 from metatsi_jax.filling.options import FillOptions, takes_fill_options
 from metatsi_jax.filling.targets import Targets
 from metatsi_jax.filling.weights import Trained, resolve
-from metatsi_jax.models.interface import GroupResult, Request, Task
+from metatsi_jax.models.interface import GroupResult, Request
 from metatsi_jax.tables.grid import clock_seconds
-
-Table = TypeVar("Table", pd.DataFrame, pd.Series)
-
-
-class Filled(NamedTuple, Generic[Table]):
-    layers: list[Table]  # the statistic, then each quantile
-    imputed: Table
-    findings: Findings
+from metatsi_jax.tables.screening import Fault
 
 
-@takes_fill_options
-def fill(
-    table: Table,
-    request: Request,
-    *,
-    at: Iterable[Any] | None = None,
-    only: Bool[np.ndarray, "rows n"] | None = None,
-    archive_context: ArchiveContext | None = None,
-    **options: Unpack[FillOptions],
-) -> Filled[Table]:
-    """The work of `impute` and `estimate`, for any quantiles.
+@dataclasses.dataclass(frozen=True)
+class Filling:
+    """A table that is ready for its model. Its n sensors have m channels, as `space` describes."""
 
-    Args:
-        table: The readings.
-        request: The statistic and the quantiles to give. It takes the place of the option `statistic`.
-        at: The timestamps to answer at, in place of the table's rows.
-        only: The gaps to fill, if not all of them. They are filled even in a sensor's own closed hours and
-            long before or after its readings.
-        archive_context: What a whole archive has decided, if the table is one group of its sensors.
-    """
-    frame = arguments.as_frame(table)
-    values, longest = arguments.readings(frame), arguments.gap_seconds(options["max_gap"])
-    limits, trained = arguments.limits(options["bounds"], frame.columns), resolve(options["model"])
-    index = frame.index if at is None else arguments.wanted_times(at, frame.index)
-    times = index if index.tz is None else index.tz_convert(frame.index.tz)
-    known = values if at is None else rows.readings_at(frame.index, values, times)
-    layers = [np.array(known.T, order="C") for _ in range(request.layers)]
+    space: ModelSpace
+    index: pd.DatetimeIndex  # the rows to answer at
+    times: pd.DatetimeIndex  # the same, in the table's zone
+    known: Float[np.ndarray, "rows n"]  # the readings at those rows
+    bounds: Float[np.ndarray, "2 n"]  # as the caller gave them
+    gridded: GriddedTable
+    covariates: Float[np.ndarray, "c t"] | None
+    targets: Targets
+    trained: Trained
+    progress: bool
 
-    findings = Findings(pd.Timedelta(0), list(frame.columns), index[:0], [])
-    if values.size and len(times):
+    @staticmethod
+    @takes_fill_options
+    def of(
+        table: pd.DataFrame | pd.Series,
+        *,
+        at: Iterable[Any] | None = None,
+        only: Bool[np.ndarray, "rows n"] | None = None,
+        skip: Bool[np.ndarray, "rows n"] | None = None,
+        archive_context: ArchiveContext | None = None,
+        **options: Unpack[FillOptions],
+    ) -> "Filling":
+        """Checks a table and its options, and decides what to fill.
+
+        Args:
+            table: The readings, with at least one row and one column.
+            at: The timestamps to answer at, in place of the table's rows.
+            only: The gaps to fill, if not all of them. They are filled even in closed hours, and long
+                before or after a sensor's readings.
+            skip: Gaps that need no fill.
+            archive_context: What a whole archive has decided, if the table is one group of its sensors.
+        """
+        running.refuse_forked_child()
+        frame = arguments.as_frame(table)
+        longest, trained = arguments.gap_seconds(options["max_gap"]), resolve(options["model"])
+        bounds = arguments.limits(options["bounds"], frame.columns)
+        space = ModelSpace.of(frame, options["kinds"])
+        values, index = space.readings, frame.index if at is None else arguments.wanted_times(at, frame.index)
+        times = index if at is None or index.tz is None else index.tz_convert(frame.index.tz)
+        known = values if at is None else rows.readings_at(frame.index, values, times)
+
         days_off = arguments.holiday_seconds(options["holidays"], frame.index.append(times))
-        gridded = GriddedTable.of(
-            frame.index, values, None if at is None else times, days_off, archive_context
-        )
+        asked = None if at is None else times
+        gridded = GriddedTable.of(frame.index, values, asked, days_off, archive_context, space)
+        if only is not None:
+            gridded = gridded.opened(times[only.any(1)])
         weather = covariates.on_grid(options["covariates"], gridded.grid, frame.index)
-        seconds = clock_seconds(times)
-        closed = gridded.closed[gridded.grid.cells(seconds)]
-        empty = np.delete(np.arange(frame.shape[1]), gridded.sensors_with_readings)
-        targets = Targets(np.isnan(layers[0]) & ~closed, frame.columns, index, [])
-        targets.cells[empty] = False
+
+        targets = Targets.of(space, gridded, index, times, known)
+        if skip is not None:
+            targets.cells[:] &= ~skip.T
         if only is not None:
             targets.cells[:] &= only.T
-        elif at is None and not options["extend"]:
-            targets.leave_long_ends(values, gridded.cadence)
+        elif at is None:
+            targets.leave_own_closed_hours(space, gridded)
+            if not options["extend"]:
+                targets.leave_long_ends(values, gridded.cadence)
         if longest < np.inf:
             targets.leave_long_gaps(frame.index, values, gridded.cadence, longest)
-
-        task = gridded.task(rows.steps_read(gridded, targets.cells, seconds), weather)
-        results = _run(trained, task, request, options["progress"]) if targets.cells.any() else ()
-        for sensors, answers in results:
-            answers = rows.sample(gridded, sensors, answers, seconds)
-            answers = rows.bounded(answers, request, gridded.city.values[sensors], limits[:, sensors])
-            for layer, answer in zip(layers, answers, strict=True):
-                layer[sensors] = np.where(targets.cells[sensors], answer, layer[sensors])
-        findings = Findings(
-            pd.Timedelta(seconds=gridded.cadence),
-            list(frame.columns[empty]),
-            index[closed],
-            list(frame.columns[gridded.stuck > 0]),
-            left_empty=targets.left_empty,
+        return Filling(
+            space, index, times, known, bounds, gridded, weather, targets, trained, options["progress"]
         )
-        findings.warn()
-    imputed = np.isnan(known.T) & ~np.isnan(layers[0])
-    return Filled([_like(table, layer, index) for layer in layers], _like(table, imputed, index), findings)
 
+    @property
+    def wanted(self) -> Bool[np.ndarray, "n rows"]:
+        """The cells that are filled."""
+        return self.targets.cells
 
-def _run(trained: Trained, task: Task, request: Request, progress: bool) -> Iterator[GroupResult]:
-    total = sum(len(group.members) for group in task.groups)
-    style = "filling {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-    with tqdm(total=total + 1e-6, bar_format=style, disable=None if progress else True, leave=False) as bar:
-        yield from trained.model.impute(trained.params, task, request, bar.update)
+    @functools.cached_property
+    def findings(self) -> Findings:
+        sensors, set_aside = self.space.sensors, self._set_aside()
+        return Findings(
+            cadence=pd.Timedelta(seconds=self.gridded.cadence),
+            empty_sensors=list(sensors[self.targets.empty]),
+            closed_times=self.index[self.targets.closed],
+            stuck_sensors=list(dict.fromkeys(each.sensor for each in set_aside if each.reason != "spike")),
+            kinds=self.space.kinds,
+            detected=self.space.detected | self._detected_limits(),
+            set_aside=set_aside,
+            left_empty=self.targets.left_empty,
+            closed=self.targets.own_closed_frame(),
+        )
 
+    @functools.cached_property
+    def channel_limits(self) -> Float[np.ndarray, "2 m"]:
+        """Each channel's lowest and highest fill. The caller's bounds take the place of detected limits."""
+        ends, own = (
+            self._held_limits.copy(),
+            np.delete(np.arange(len(self.space.sensors)), self.space.encoded),
+        )
+        ends[:, own] = np.where(np.isfinite(self.bounds[:, own]), self.bounds[:, own], ends[:, own])
+        ends[0] = np.where(np.fmin.reduce(self.gridded.city.values, 1) >= 0, np.maximum(ends[0], 0), ends[0])
+        ends[:, own] = np.clip(ends[:, own], *self.bounds[:, own])
+        return ends
 
-def _like(
-    table: Table, layer: Float[np.ndarray, "n rows"] | Bool[np.ndarray, "n rows"], index: pd.DatetimeIndex
-) -> Table:
-    """The layer in the table's own type. Columns keep their dtype where it can hold the fills."""
-    if isinstance(table, pd.Series):
-        return _like(table.to_frame(), layer, index).iloc[:, 0].rename(table.name)
-    frame = pd.DataFrame(layer.T, index, copy=False)
-    if layer.dtype != bool:
-        whole = index is table.index
-        kept = {
-            place: dtype
-            for place, dtype in enumerate(table.dtypes)
-            if dtype != np.float64
-            and (dtype.kind == "f" or (dtype.kind in "iu" and whole and not table.iloc[:, place].hasnans))
-        }
-        frame = frame.astype(kept) if kept else frame
-    return frame.set_axis(table.columns, axis=1)
+    @functools.cached_property
+    def limits(self) -> Float[np.ndarray, "2 n"]:
+        """Each sensor's lowest and highest fill."""
+        ends = self.channel_limits[:, : len(self.space.sensors)].copy()
+        ends[:, self.space.encoded] = self.bounds[:, self.space.encoded]
+        return ends
+
+    def answers(self, request: Request) -> Iterator[GroupResult]:
+        """The answers at the rows, a group of sensors at a time. Only wanted cells are sure to hold one."""
+        encoded, space = self.space.encoded, self.space
+        if len(encoded) and self.index is not space.index:
+            space = space.with_rows(self.times)  # a register's fill needs its use in all of the gap
+        parts = np.flatnonzero(np.isin(space.owner, encoded))
+        collected = np.full((request.layers, len(parts), len(space.index)), np.nan)
+        for channels, layers in self.channel_answers(request, space.index if len(encoded) else self.times):
+            is_part = np.isin(channels, parts)
+            if is_part.any():
+                collected[:, np.searchsorted(parts, channels[is_part])] = layers[:, is_part]
+                channels, layers = channels[~is_part], layers[:, ~is_part]
+            yield GroupResult(channels, layers[..., : len(self.index)])
+        for sensor in encoded[self.wanted[encoded].any(1)]:
+            layers = space.restore_layers(
+                sensor, collected[:, space.owner[parts] == sensor], request.quantiles
+            )
+            yield GroupResult(
+                np.array([sensor]), np.clip(layers[:, None, : len(self.index)], *self.bounds[:, sensor])
+            )
+
+    def channel_answers(
+        self, request: Request, times: pd.DatetimeIndex | None = None
+    ) -> Iterator[GroupResult]:
+        """The model's answers for the channels, at the rows or at `times` that start with the rows."""
+        if not self.wanted.any():
+            return
+        gridded, owner, seconds = (
+            self.gridded,
+            self.space.owner,
+            clock_seconds(self.times if times is None else times),
+        )
+        cells = np.zeros((len(owner), len(seconds)), bool)
+        cells[:, : len(self.index)] = self.wanted[owner]
+        wanted = rows.steps_read(gridded, cells, seconds)
+        for sensor in self.space.of_kind("register"):
+            if self.wanted[sensor].any():
+                wanted[sensor] = np.isnan(gridded.city.values[sensor]) & gridded.active
+        task = gridded.task(wanted, self.covariates)
+        for channels, layers in running.run(self.trained, task, request, self.progress):
+            layers = rows.settled(gridded, channels, layers, wanted[channels], self._nights)
+            np.clip(layers, *self.channel_limits[:, channels, None], out=layers)
+            yield GroupResult(channels, rows.sample(gridded, layers, seconds))
+
+    def rows_of(self, faults: list[Fault]) -> dict[Fault, Int[np.ndarray, " k"]]:
+        """The table's rows that hold the readings of each fault on the grid."""
+        if not faults:
+            return {}
+        steps = self.gridded.grid.cells(clock_seconds(self.space.index))
+        order = np.argsort(steps, kind="stable")
+        steps, found = steps[order], {}
+        for fault in faults:
+            inside = order[slice(*np.searchsorted(steps, [fault.first, fault.last + 1]))]
+            found[fault] = inside[~np.isnan(self.space.channels[inside, fault.sensor])]
+        return found
+
+    @functools.cached_property
+    def _held_limits(self) -> Float[np.ndarray, "2 m"]:
+        return limits.held_limits(self.gridded.city.values)
+
+    @functools.cached_property
+    def _nights(self) -> dict[int, Bool[np.ndarray, " t"]]:
+        return limits.nights(self.gridded.city) if self.gridded.grid.has_calendar else {}
+
+    def _detected_limits(self) -> dict[Any, str]:
+        """The limits that shape the fills of plain sensors, in words."""
+        found = {}
+        for sensor in np.setdiff1d(np.flatnonzero(self.wanted.any(1)), self.space.encoded):
+            ends = zip(
+                ("floor", "ceiling"), self._held_limits[:, sensor], self.bounds[:, sensor], strict=True
+            )
+            words = [
+                f"a {name} of {end:g}" for name, end, given in ends if np.isfinite(end) and np.isinf(given)
+            ]
+            if words := words + ["zero at night"] * (sensor in self._nights):
+                found[self.space.sensors[sensor]] = " and ".join(words)
+        return found
+
+    def _set_aside(self) -> list[Stretch]:
+        stretches = []
+        for fault, inside in self.rows_of(self.gridded.screening.set_aside).items():
+            times, name = self.space.index[inside], self.space.sensors[self.space.owner[fault.sensor]]
+            stretches.append(Stretch(name, times.min(), times.max(), fault.kind, len(times)))
+        return list(dict.fromkeys(stretches))  # a direction's two channels freeze together

@@ -1,27 +1,36 @@
 """Turns what a file hides into gaps: absent rows and stuck runs. Also lays regular times over a table."""
 
+import datetime
+
 import numpy as np
 import pandas as pd
-from jaxtyping import Bool
+from jaxtyping import Bool, Int
 
-from metatsi_jax.filling import arguments
-from metatsi_jax.filling.api import Table
+from metatsi_jax.filling import arguments, spacing
+from metatsi_jax.filling.frames import Table, needs_integers
+from metatsi_jax.filling.rows import sensor_blocks
 from metatsi_jax.tables import screening
-from metatsi_jax.tables.grid import DAY, WEEK, Grid, cadence, clock_seconds
+from metatsi_jax.tables.closures import closed_on
+from metatsi_jax.tables.grid import DAY, HOUR, MONTH, WEEK, Grid, cadence, clock_seconds, elapsed_seconds
 from metatsi_jax.tables.reading.clock_changes import SUMMER_TIME_ZONES
 from metatsi_jax.tables.reading.limits import check_cells
 
-SENSORS_AT_ONCE = 64
-_HOUR = 3600
-_SLOWER_ROWS = 12  # this many equal holes in a row are a slower cadence
-_REGULAR_SHARE = 0.9
 _STRAY_SHARE = 0.05
+_STRAY_HOLE = 90 * DAY
+_HOLE_SLACK = 0.6  # rows that are 1.6 steps apart have one absent row between them
 
 
 def with_absent_rows(table: Table) -> Table:
-    """A regular table, sorted, with an empty row at each step that it skips. Others come back as they are.
+    """Adds an empty row at each step that a regular table skips, so that `impute` fills it.
 
-    No rows are added for hours that no sensor ever records, or for the hour that summer time skips.
+    The steps may be of any length, months included, and may change along the table. No rows are added for
+    hours that no sensor ever records, or for the hour that summer time skips.
+
+    Args:
+        table: A DataFrame or Series indexed by time.
+
+    Returns:
+        The table in order of time with its new rows, or the table itself if it is irregular or lacks none.
     """
     frame = arguments.as_frame(table)
     absent = _absent_times(frame)
@@ -29,19 +38,37 @@ def with_absent_rows(table: Table) -> Table:
         return table
     times = frame.index.append(absent).rename(frame.index.name)
     order = np.argsort(times, kind="stable")
-    return table.reset_index(drop=True).reindex(order).set_axis(times[order])
+    return open_to_gaps(table).reset_index(drop=True).reindex(order).set_axis(times[order])
 
 
 def drop_stuck(table: Table) -> Table:
-    """The table with gaps in place of the runs in which a sensor repeats one value for days."""
+    """Makes gaps of the runs in which a sensor repeats one value for three days or more.
+
+    Runs that are a habit of the sensor, such as a rain gauge's dry spells, are kept.
+
+    Args:
+        table: A DataFrame or Series indexed by time.
+    """
     frame = arguments.as_frame(table)
+    if frame.empty:
+        return table
     seconds, values = clock_seconds(frame.index), arguments.readings(frame)
     grid = Grid.covering(seconds, cadence(seconds, values))
     stuck, cells = np.zeros(values.shape, bool), grid.cells(seconds)
     for block in sensor_blocks(values.shape[1]):
-        runs = screening.stuck_readings(grid.place(seconds, values[:, block]), grid.step / _HOUR)
+        runs = screening.stuck_readings(grid.place(seconds, values[:, block]), grid.step / HOUR)
         stuck[:, block] = runs[:, cells].T
-    return table.mask(stuck.reshape(table.shape)) if stuck.any() else table
+    return open_to_gaps(table).mask(stuck.reshape(table.shape)) if stuck.any() else table
+
+
+def open_to_gaps(table: Table) -> Table:
+    """The table with dtypes in which a new gap changes no reading."""
+    if isinstance(table, pd.Series):
+        return table.convert_dtypes() if needs_integers(table) else table
+    table = table.copy(deep=False)
+    for place in np.flatnonzero([dtype.kind in "iu" for dtype in table.dtypes]):
+        table.isetitem(place, open_to_gaps(table.iloc[:, place]).array)
+    return table
 
 
 def regular_times(frame: pd.DataFrame, every: str) -> pd.DatetimeIndex:
@@ -52,68 +79,109 @@ def regular_times(frame: pd.DataFrame, every: str) -> pd.DatetimeIndex:
         step = pd.Timedelta(0)
     if step < pd.Timedelta(seconds=1):
         raise ValueError(f"`grid` is a step such as 15min, 1h or 1D, not {every!r}")
-    first, last = frame.index.min(), frame.index.max()
-    check_cells((last - first) // step, frame.shape[1], "Choose a coarser grid.")
-    times = pd.date_range(first.normalize(), last, freq=every, name=frame.index.name)
-    times = times[times > first - step]
-    return times[~_is_closed(frame, times)]
+    zone, clock = frame.index.tz, frame.index.tz_localize(None)
+    check_cells((clock.max() - clock.min()) // step, frame.shape[1], "Choose a coarser grid.")
+    # Steps of up to an hour run straight through a clock change. Longer ones follow the clock.
+    if step.total_seconds() <= HOUR:
+        midnight = _localised(clock.sort_values()[:1].normalize(), zone)[0]
+        times = pd.date_range(midnight, frame.index.max(), freq=step)
+        times = times[times > frame.index.min() - step]
+    else:
+        times = pd.date_range(clock.min().normalize(), clock.max(), freq=step)
+        times = _localised(times[times > clock.min() - step], zone)
+    if zone is None and (row_step(frame) or np.inf) <= HOUR:
+        hours, read = times.floor("h"), clock.floor("h").unique()
+        hour = pd.Timedelta(hours=1)
+        times = times[
+            ~_is_skipped(times, ~hours.isin(read) & hours.isin(read + hour) & hours.isin(read - hour))
+        ]
+    return times[~_is_closed(frame, times)].rename(frame.index.name)
 
 
-def sensor_blocks(sensors: int) -> list[slice]:
-    """Slices that keep temporary arrays small."""
-    return [slice(first, first + SENSORS_AT_ONCE) for first in range(0, sensors, SENSORS_AT_ONCE)]
+def row_step(frame: pd.DataFrame) -> float | None:
+    """The seconds between the rows of a regular table. Where they change, it is a step that all share."""
+    return _step(frame)[0]
 
 
-def row_step(frame: pd.DataFrame) -> int | None:
-    """The seconds between the rows of a regular table."""
-    seconds = clock_seconds(frame.index)
-    usual, spacings = cadence(seconds, arguments.readings(frame)), np.diff(np.unique(seconds))
-    if not len(spacings):
-        return None
-    commonest = int(pd.Series(spacings).mode()[0])
-    if commonest > usual / 2 and np.mean(spacings % commonest == 0) >= _REGULAR_SHARE:
-        return commonest
-    steps = np.round(spacings / usual).astype(int)  # clocks that wander a little, and months
-    whole = (np.abs(spacings / usual - steps) < 0.2) & (steps > 0)
-    return usual * int(np.gcd.reduce(steps[whole])) if whole.mean() >= _REGULAR_SHARE else None
+def _step(frame: pd.DataFrame) -> tuple[float | None, pd.DatetimeIndex]:
+    """The table's step, and its sorted times: on the local clock if the rows follow that through a change."""
+    times, values = frame.index.unique().sort_values(), arguments.readings(frame)
+    clock = times.tz_localize(None).unique().sort_values()
+    usual = cadence(clock_seconds(frame.index), values)
+    if times.tz is not None:
+        straight = cadence(elapsed_seconds(frame.index), values)
+        if usual <= HOUR or _exact_spacings(times, straight) > _exact_spacings(clock, usual):
+            return spacing.table_step(elapsed_seconds(times), straight), times
+    return spacing.table_step(clock_seconds(clock), usual), clock
+
+
+def _exact_spacings(times: pd.DatetimeIndex, step: float) -> int:
+    return np.count_nonzero(np.diff(elapsed_seconds(times)) == step)
 
 
 def _absent_times(frame: pd.DataFrame) -> pd.DatetimeIndex:
-    step = row_step(frame) if frame.size else None
-    if step is None or step > WEEK:
+    if frame.empty:
         return frame.index[:0]
-    # Steps of up to an hour run straight through a clock change. Longer ones follow the clock.
-    zone = frame.index.tz
-    times = (frame.index if step <= _HOUR else frame.index.tz_localize(None)).unique().sort_values()
+    zone, (step, times) = frame.index.tz, _step(frame)
+    if _is_by_month(clock := times.tz_localize(None)):
+        absent = _localised(_absent_months(clock, frame.shape[1]), zone)
+        return absent.as_unit(frame.index.unit)
+    if step is None:
+        return frame.index[:0]
     spacings = (times[1:] - times[:-1]).total_seconds().to_numpy()
-    holes = np.maximum(spacings / step - 0.6, 0).astype(int)
-    _refuse_stray_dates(times, holes, step)
-    stretch = np.cumsum(np.r_[0, np.diff(holes) != 0])
-    holes[(np.bincount(stretch)[stretch] >= _SLOWER_ROWS) & (holes * step < DAY)] = 0
-    check_cells(
-        len(times) + int(holes.sum()), frame.shape[1], "Look for a mistyped date, or split the table."
-    )
-
-    within = np.arange(holes.sum()) - np.repeat(np.cumsum(holes) - holes, holes)
-    absent = times[:-1].repeat(holes) + pd.to_timedelta((within + 1) * step, "s")
+    steps = spacing.local_steps(spacings, step)
+    holes = np.maximum(spacings / steps - _HOLE_SLACK, 0).astype(int)
+    before, number = _places(times, holes, holes * steps, frame.shape[1])
+    absent = times[before] + pd.to_timedelta(np.round(1e6 * number * steps[before]), "us")
     if absent.empty:
         return absent
-    if zone is None and step <= _HOUR:
-        absent = absent[~_is_skipped(absent, np.repeat(holes * step == _HOUR, holes))]
+    if zone is None:
+        absent = absent[~_is_skipped(absent, (holes * steps == HOUR)[before])]
     elif absent.tz is None:
-        absent = absent.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+        absent = _localised(absent, zone).difference(frame.index)
     return absent[~_is_closed(frame, absent)].as_unit(frame.index.unit)
 
 
-def _refuse_stray_dates(times: pd.DatetimeIndex, holes: np.ndarray, step: int) -> None:
-    """A few rows beyond a hole that is longer than all the rest would have years invented for them."""
-    place = int(holes.argmax())
-    is_vast = holes[place] * step > max((len(times) + holes.sum()) * step / 2, 90 * DAY)
+def _is_by_month(clock: pd.DatetimeIndex) -> bool:
+    """Whether the rows fall on about the same day of different months."""
+    if len(clock) < 2 or np.diff(clock_seconds(clock)).min() < 3 * WEEK:
+        return False
+    return bool(min(np.ptp(clock.day), np.ptp(clock.days_in_month - clock.day)) <= 7)
+
+
+def _absent_months(clock: pd.DatetimeIndex, sensors: int) -> pd.DatetimeIndex:
+    months = np.diff(clock.year * 12 + clock.month)
+    steps = spacing.local_steps(months.astype(float), np.gcd.reduce(months)).astype(int)
+    holes = months // steps - 1
+    before, number = _places(clock, holes, holes * steps * MONTH, sensors)
+    later = pd.offsets.MonthEnd if clock.is_month_end.all() else lambda count: pd.DateOffset(months=count)
+    return pd.DatetimeIndex(
+        [clock[row] + later(int(count)) for row, count in zip(before, number * steps[before], strict=True)]
+    )
+
+
+def _places(
+    times: pd.DatetimeIndex, holes: Int[np.ndarray, " rows-1"], seconds: np.ndarray, sensors: int
+) -> tuple[Int[np.ndarray, " absent"], Int[np.ndarray, " absent"]]:
+    """For each absent row, the row before its hole and its number in the hole, from 1.
+
+    A few rows beyond a hole that is longer than all the rest would have years invented for them.
+    """
+    place = int(seconds.argmax())
+    is_vast = seconds[place] > max((times[-1] - times[0]).total_seconds() / 2, _STRAY_HOLE)
     if is_vast and min(place + 1, len(holes) - place) < _STRAY_SHARE * len(times):
         raise ValueError(
             f"the rows jump from {times[place]} to {times[place + 1]}, which looks like a mistyped date. "
             "Mend or remove the stray rows"
         )
+    check_cells(len(times) + int(holes.sum()), sensors, "Look for a mistyped date, or split the table.")
+    before = np.repeat(np.arange(len(holes)), holes)
+    return before, np.arange(len(before)) - (np.cumsum(holes) - holes)[before] + 1
+
+
+def _localised(clock: pd.DatetimeIndex, zone: datetime.tzinfo | None) -> pd.DatetimeIndex:
+    """A time that the clock skips moves forward, and one that it repeats is the first of the two."""
+    return clock.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
 
 
 def _is_skipped(times: pd.DatetimeIndex, lone_hour: Bool[np.ndarray, " rows"]) -> Bool[np.ndarray, " rows"]:
@@ -127,8 +195,4 @@ def _is_skipped(times: pd.DatetimeIndex, lone_hour: Bool[np.ndarray, " rows"]) -
 def _is_closed(frame: pd.DataFrame, times: pd.DatetimeIndex) -> Bool[np.ndarray, " rows"]:
     seconds, values = clock_seconds(frame.index), arguments.readings(frame)
     grid = Grid.covering(seconds, cadence(seconds, values))
-    recorded = np.zeros(grid.steps, bool)
-    recorded[grid.cells(seconds[~np.isnan(values).all(1)])] = True
-    if not (grid.has_calendar and recorded.any()):
-        return np.zeros(len(times), bool)
-    return screening.closed_steps(recorded, grid.weekdays())[grid.cells(clock_seconds(times))]
+    return closed_on(grid, grid.recorded(seconds, values))[grid.cells(clock_seconds(times))]

@@ -5,11 +5,13 @@ import pandas as pd
 from jaxtyping import Bool, Float, Int
 
 from metatsi_jax.filling.gridded import GriddedTable
-from metatsi_jax.models.interface import Request
+from metatsi_jax.tables.grid import as_slice
 
 Layers = Float[np.ndarray, "layers k rows"]
 
 _READINGS_FOR_A_RANGE = 20
+_SENSORS_AT_ONCE = 64
+_ON_A_STEP = 1e-3  # a time that is nearer to a step than this share of one lies on it
 
 
 def readings_at(
@@ -28,18 +30,34 @@ def readings_at(
     return np.where(once, table.groupby(level=0).first().reindex(times), paired)
 
 
-def sample(
+def settled(
     gridded: GriddedTable,
-    sensors: Int[np.ndarray, " k"],
+    channels: Int[np.ndarray, " k"],
     answers: Float[np.ndarray, "layers k t"],
-    seconds: np.ndarray,
+    wanted: Bool[np.ndarray, "k t"],
+    nights: dict[int, Bool[np.ndarray, " t"]],
+) -> Float[np.ndarray, "layers k t"]:
+    """The model's answers on the grid, overruled in place where the readings themselves settle the matter."""
+    blackout = np.flatnonzero(~gridded.recorded & gridded.active)
+    for layers, channel, is_wanted in zip(answers.swapaxes(0, 1), channels, wanted, strict=True):
+        readings = gridded.city.values[channel]
+        if len(blackout):
+            layers[0, blackout] = _within_reach(layers[0, blackout], readings)
+        if channel in nights:
+            layers[:, nights[channel]] = 0
+        if followed := gridded.screening.followed.get(channel):
+            layers[:, followed.steps] = followed.values
+        np.copyto(layers[0], readings, where=~np.isnan(readings))
+        np.copyto(layers, readings, where=~is_wanted)
+    return answers
+
+
+def sample(
+    gridded: GriddedTable, answers: Float[np.ndarray, "layers k t"], seconds: Float[np.ndarray, " rows"]
 ) -> Layers:
-    """The answers at these clock times: a straight line between grid steps, through their readings."""
-    readings = gridded.city.values[sensors]
-    answers[0][:, ~gridded.recorded] = _within_reach(answers[0][:, ~gridded.recorded], readings)
-    np.copyto(answers[0], readings, where=~np.isnan(readings))
+    """The answers at these clock times, on a straight line between the grid's steps."""
     nearest, other, share = _steps_around(gridded, seconds)
-    result = answers[..., nearest]
+    result = answers[..., as_slice(nearest)]
     return result + share * (answers[..., other] - result) if share.any() else result
 
 
@@ -59,32 +77,37 @@ def _steps_around(gridded: GriddedTable, seconds: Float[np.ndarray, " rows"]) ->
     """Each time's nearest step, the step on its other side, and the weight of that other one."""
     places, nearest = gridded.grid.positions(seconds), gridded.grid.cells(seconds)
     other = nearest + np.sign(places - nearest).astype(int)
-    share = np.abs(places - nearest) * gridded.active[other]
+    share = np.abs(places - nearest)
+    share *= gridded.active[other] & (share > _ON_A_STEP)
     return nearest, np.where(share > 0, other, nearest), share
 
 
-def _within_reach(
-    fills: Float[np.ndarray, "k steps"], readings: Float[np.ndarray, "k t"]
-) -> Float[np.ndarray, "k steps"]:
+def _within_reach(fills: Float[np.ndarray, " steps"], readings: Float[np.ndarray, " t"]) -> np.ndarray:
     """While no sensor records, nothing can show that one went far outside its known range."""
-    low, high = np.fmin.reduce(readings, 1)[:, None], np.fmax.reduce(readings, 1)[:, None]
-    known = (~np.isnan(readings)).sum(1, keepdims=True) >= _READINGS_FOR_A_RANGE
-    reach = np.where(known, (high - low) / 2, np.inf)
-    return np.clip(fills, low - reach, high + reach)
+    if np.count_nonzero(~np.isnan(readings)) < _READINGS_FOR_A_RANGE:
+        return fills
+    low, high = np.fmin.reduce(readings), np.fmax.reduce(readings)
+    return np.clip(fills, low - (high - low) / 2, high + (high - low) / 2)
 
 
-def bounded(
-    layers: Layers, request: Request, readings: Float[np.ndarray, "k t"], limits: Float[np.ndarray, "2 k"]
-) -> Layers:
-    """Keeps the fill inside its interval, both inside the limits, and counts above zero."""
-    if len(layers) > 1:
-        # A count's quantiles are whole numbers.
-        counts = (np.isnan(readings) | (readings == readings.round())).all(1)
-        layers[1:, counts] = layers[1:, counts].round()
-    if len(request.quantiles) == 2:
-        layers[1], layers[2] = np.minimum(layers[1], layers[0]), np.maximum(layers[2], layers[0])
-    floor = np.where(np.fmin.reduce(readings, 1) >= 0, 0, -np.inf)
-    return np.clip(layers, np.maximum(limits[0], floor)[:, None], limits[1][:, None], out=layers)
+def as_interval(
+    layers: Float[np.ndarray, "3 k rows"],
+    readings: Float[np.ndarray, "k t"],
+    limits: Float[np.ndarray, "2 k"],
+) -> None:
+    """Makes two quantiles an interval's ends, in place: around the fill, and whole numbers for counts."""
+    for (value, lower, upper), own, (lowest, highest) in zip(
+        layers.swapaxes(0, 1), readings, limits.T, strict=True
+    ):
+        if not (np.abs(own - own.round()) > 0).any():
+            lower[:], upper[:] = np.clip([lower.round(), upper.round()], lowest, highest)
+        np.minimum(lower, value, out=lower)
+        np.maximum(upper, value, out=upper)
+
+
+def sensor_blocks(sensors: int) -> list[slice]:
+    """Slices that keep temporary arrays small."""
+    return [slice(first, first + _SENSORS_AT_ONCE) for first in range(0, sensors, _SENSORS_AT_ONCE)]
 
 
 def gap_lengths(

@@ -5,22 +5,27 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 HOUR = 3600
 DAY = 86_400
 WEEK = 7 * DAY
+MONTH = 2_629_746  # on average
+YEAR = 12 * MONTH
+FINEST_STEP = 0.001
 SUNDAY = 6
+MOST_SLOTS = 1440
 MOST_CELLS = 1_000_000_000
 MOST_STEPS = 20_000_000
 
-_MONTH = 2_629_746
 _STEPS = np.array(
-    [1, 2, 5, 10, 15, 20, 30]
+    [FINEST_STEP * count for count in (1, 2, 5, 10, 20, 50, 100, 200, 250, 500)]
+    + [1, 2, 5, 10, 15, 20, 30]
     + [60 * minutes for minutes in (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30)]
-    + [3600 * hours for hours in (1, 2, 3, 4, 6, 8, 12, 24)]
-    + [WEEK, _MONTH, 3 * _MONTH, 12 * _MONTH]
+    + [HOUR * hours for hours in (1, 2, 3, 4, 6, 8, 12, 24)]
+    + [WEEK, MONTH, 3 * MONTH, YEAR]
 )
+_ON_A_LATTICE = 0.98  # the share of rows that a step must account for
 _FIRST_MONDAY = pd.Timestamp("1970-01-05")
 
 
@@ -31,6 +36,11 @@ def clock_seconds(times: pd.DatetimeIndex) -> Float[np.ndarray, " rows"]:
     ) / np.timedelta64(1, "s")
 
 
+def elapsed_seconds(times: pd.DatetimeIndex) -> Float[np.ndarray, " rows"]:
+    """Seconds that run straight through clock changes."""
+    return clock_seconds(times if times.tz is None else times.tz_convert(None))
+
+
 @dataclasses.dataclass(frozen=True)
 class Grid:
     """`days` times `slots` steps from `origin`, in clock seconds.
@@ -39,14 +49,19 @@ class Grid:
     """
 
     origin: float
-    step: int
+    step: float
     days: int
 
     @classmethod
     def covering(
-        cls, seconds: Float[np.ndarray, " rows"], step: int, beyond: Sequence[float] | np.ndarray = ()
+        cls, seconds: Float[np.ndarray, " rows"], step: float, beyond: Sequence[float] | np.ndarray = ()
     ) -> "Grid":
-        """The grid that lies on the rows' times, and also reaches the times `beyond`."""
+        """The grid that lies on the rows' times, and also reaches the times `beyond`.
+
+        Where `step` neither divides a day nor lasts a week, the grid takes the next shorter usual step.
+        """
+        if 60 < step < WEEK and DAY % step:
+            step = DAY / round(DAY / step) if _divides_day(step) else _usual_step(step)
         phase, seconds = _phase(seconds, step), np.r_[seconds, beyond]
         day = _slots(step) * step
         first, last = (np.floor((end - phase + step / 2) / day) for end in (seconds.min(), seconds.max()))
@@ -62,7 +77,7 @@ class Grid:
 
     @property
     def has_calendar(self) -> bool:
-        return self.slots * self.step == DAY
+        return self.step >= 60 and _divides_day(self.step)
 
     def positions(self, seconds: Float[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:
         return np.clip((seconds - self.origin) / self.step, 0, self.steps - 1)
@@ -76,6 +91,14 @@ class Grid:
             return np.zeros(self.days, int)
         dates = int(np.floor((self.origin + self.step / 2) / DAY)) + np.arange(self.days)
         return np.where(np.isin(dates, np.array(list(holidays)) // DAY), SUNDAY, dates % 7)
+
+    def recorded(
+        self, seconds: Float[np.ndarray, " rows"], values: Float[np.ndarray, "rows n"]
+    ) -> Bool[np.ndarray, " t"]:
+        """Whether any sensor has a reading at each step."""
+        recorded = np.zeros(self.steps, bool)
+        recorded[self.cells(seconds[~np.isnan(values).all(1)])] = True
+        return recorded
 
     def place(
         self, seconds: Float[np.ndarray, " rows"], values: Float[np.ndarray, "rows n"]
@@ -95,23 +118,36 @@ class Grid:
             merged = pd.DataFrame(values, copy=False).groupby(cells).mean()
             cells, values = merged.index.to_numpy(), merged.to_numpy()
         table = np.full((values.shape[1], self.steps), np.nan)
-        table[:, cells] = values.T
+        table[:, as_slice(cells)] = values.T
         return table
 
 
-def cadence(seconds: Float[np.ndarray, " rows"], values: Float[np.ndarray, "rows n"]) -> int:
-    """The coarsest usual step that the rows lie on or, if none, the sensors' shorter spacings."""
-    order = np.argsort(seconds)
+def as_slice(cells: Int[np.ndarray, " rows"]) -> slice | Int[np.ndarray, " rows"]:
+    """Consecutive cells as a slice, which indexes several times as fast."""
+    return slice(cells[0], cells[-1] + 1) if (np.diff(cells) == 1).all() else cells
+
+
+def cadence(seconds: Float[np.ndarray, " rows"], values: Float[np.ndarray, "rows n"]) -> float:
+    """The seconds between regular rows. For others, a usual step that fits them or the sensors' spacings."""
     rows = np.unique(seconds)
+    if len(rows) < 2:
+        return HOUR
+    between = np.diff(rows).round(6)
+    regular = np.quantile(between, 0.25, method="lower")
+    if not (0 < regular <= 4 * WEEK and _lies_on(between / regular, slack=1e-3)):
+        regular = 0
+    if regular >= 60:
+        return _plain(regular)
+    order = np.argsort(seconds)
     sample = values.T[cadence_sample(values.shape[1])]
     spacings = np.concatenate([np.diff(seconds[order[~np.isnan(column[order])]]) for column in sample])
-    spacings = spacings[spacings > 0] if spacings.any() else np.diff(rows)
-    if not len(spacings):
-        return 3600
-    usual = np.quantile(spacings, 0.25)
-    closest = min(np.quantile(np.diff(rows), 0.1), usual)
-    on_lattice = _coarsest_lattice(rows, max(closest / 4, min(usual / 4, 60)), 1.3 * usual)
-    return on_lattice or int(_STEPS[max(np.searchsorted(_STEPS, 1.1 * usual, "right") - 1, 0)])
+    usual = np.quantile(spacings[spacings > 0] if spacings.any() else between, 0.25)
+    if 1.1 * usual < FINEST_STEP:
+        raise ValueError("the readings are less than a millisecond apart; average them over longer steps")
+    finest = max(min(np.quantile(between, 0.1), usual) / 4, min(usual / 4, 60))
+    if regular >= finest:
+        return _plain(regular)
+    return _coarsest_lattice(rows, finest, 1.3 * usual) or _usual_step(1.1 * usual)
 
 
 def cadence_sample(sensors: int) -> slice:
@@ -119,26 +155,45 @@ def cadence_sample(sensors: int) -> slice:
     return slice(None, None, -(-sensors // 64))
 
 
-def refined(step: int, seconds: Float[np.ndarray, " rows"]) -> int:
+def refined(step: float, seconds: Float[np.ndarray, " rows"]) -> float:
     """A step down to a twelfth of `step` that holds all these times, or else `step` itself."""
+    if _lies_on((seconds - _phase(seconds, step)) / step, slack=0.05):
+        return step
     return _coarsest_lattice(seconds, max(step / 12, min(step, 60)), step) or step
 
 
-def _slots(step: int) -> int:
-    return min(max(DAY // step, 1), 1440)
+def _plain(seconds: float) -> float:
+    return int(seconds) if seconds % 1 == 0 else float(seconds)
 
 
-def _phase(seconds: Float[np.ndarray, " rows"], step: int) -> float:
+def _usual_step(longest: float) -> float:
+    return _plain(_STEPS[max(np.searchsorted(_STEPS, longest, "right") - 1, 0)])
+
+
+def _divides_day(step: float) -> bool:
+    return abs(round(DAY / step) * step - DAY) < 0.01
+
+
+def _slots(step: float) -> int:
+    return min(max(round(DAY / step), 1), MOST_SLOTS)
+
+
+def _phase(seconds: Float[np.ndarray, " rows"], step: float) -> float:
     """The circular mean of the times within a step, in [-step / 2, step / 2)."""
-    angle = np.angle(np.exp(2j * np.pi * (seconds % step) / step).mean())
-    return (round(angle / (2 * np.pi) * step, 3) + step / 2) % step - step / 2
+    within = seconds % step
+    if np.ptp(within):
+        angle = np.angle(np.exp(2j * np.pi * within / step).mean())
+        within = [round(angle / (2 * np.pi) * step, 3 if step >= 1 else 6)]
+    return (within[0] + step / 2) % step - step / 2
 
 
-def _coarsest_lattice(seconds: Float[np.ndarray, " rows"], finest: float, coarsest: float) -> int | None:
+def _lies_on(steps: Float[np.ndarray, " rows"], slack: float) -> bool:
+    return np.mean(np.abs(steps - steps.round()) < slack) >= _ON_A_LATTICE
+
+
+def _coarsest_lattice(seconds: Float[np.ndarray, " rows"], finest: float, coarsest: float) -> float | None:
     for step in _STEPS[(finest <= _STEPS) & (coarsest >= _STEPS)][::-1]:
-        offsets = (seconds - _phase(seconds, step)) / step
-        # A lattice of weeks or months must not swallow rows that are a day apart.
-        slack = 0.2 if step > WEEK or step <= DAY else 0.05
-        if np.mean(np.abs(offsets - offsets.round()) < slack) >= 0.98:
-            return int(step)
+        # A lattice of weeks must not swallow rows that are a day apart.
+        if _lies_on((seconds - _phase(seconds, step)) / step, slack=0.05 if step == WEEK else 0.2):
+            return _plain(step)
     return None

@@ -133,7 +133,7 @@ def test_a_country_code_names_its_holidays():
         (SEEN.assign(s2=np.inf), {}, "'s2' is infinite at 2024-01-01"),
         (SEEN, {"level": 0.3}, "level"),
         (SEEN, {"statistic": "mode"}, "statistic"),
-        (SEEN, {"model": "cty"}, "not city"),
+        (SEEN, {"model": "cty"}, "one of city"),
         (SEEN, {"max_gap": 6}, "length of time"),
         (SEEN, {"max_gap": "soon"}, "length of time"),
         (SEEN, {"bounds": 5}, "lowest, highest"),

@@ -65,3 +65,31 @@ def test_only_stuck_runs_are_dropped():
 def test_a_grid_needs_a_step(every):
     with pytest.raises(ValueError, match="a step such as"):
         regular_times(table(pd.date_range("2024", periods=48, freq="h")), every)
+
+
+@pytest.mark.parametrize("step", ["100ms", "45min", "90min", "5h", "14D", "MS", "ME", "QS", "QE", "YS"])
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
+def test_any_regular_cadence_gets_its_absent_rows(step, zone):
+    whole = table(pd.date_range("2001-03-20", periods=200, freq=step, tz=zone))
+    assert with_absent_rows(whole.drop(whole.index[[5, 40, 41, 150]])).index.equals(whole.index)
+
+
+@pytest.mark.parametrize("steps", [("1h", "15min"), ("15min", "1h"), ("10min", "15min"), ("1D", "1h")])
+@pytest.mark.parametrize("rows", [(168, 672), (672, 40)])
+def test_each_cadence_of_a_table_gets_its_own_absent_rows(steps, rows):
+    first = pd.date_range(end="2024-02-01", periods=rows[0], freq=steps[0])
+    whole = table(first[:-1].append(pd.date_range("2024-02-01", periods=rows[1], freq=steps[1])))
+    absent = whole.index[[30, 31, 60, 66, 72, 80, 90, 100, -10, -9, -20]]
+    assert with_absent_rows(whole.drop(absent)).index.equals(whole.index)
+
+
+@pytest.mark.parametrize("start", ["2018-11-01", "2018-11-04 01:00", "2018-02-15"])
+def test_a_daily_grid_crosses_a_clock_change_at_midnight(start):
+    frame = table(pd.date_range(start, periods=168, freq="h", tz="America/Sao_Paulo"))
+    assert list(regular_times(frame, "1D").date) == sorted(set(frame.index.date))
+    assert regular_times(frame, "1h").equals(frame.index)
+
+
+def test_a_grid_has_no_hour_that_the_tables_clock_skips():
+    frame = table(pd.date_range("2024-03-29", periods=96, freq="h", tz="Europe/Berlin").tz_localize(None))
+    assert regular_times(frame, "1h").equals(frame.index)

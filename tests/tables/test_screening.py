@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from metatsi_jax.tables import gaps
-from metatsi_jax.tables.screening import closed_steps, stuck_readings, wild_readings
+from metatsi_jax.tables.closures import closed_steps
+from metatsi_jax.tables.screening import screen, stuck_readings
 
 HOUR, DAY = np.arange(28 * 24) % 24, np.arange(28 * 24) // 24
 WEEKDAY = np.arange(28) % 7
@@ -17,7 +18,8 @@ def counts(rate):
 def test_a_wild_reading_is_found_but_a_daily_spike_is_not():
     table = counts(10 + 500 * (HOUR == 8))
     table[0, 100] = 65535
-    assert list(np.flatnonzero(wild_readings(table))) == [100]
+    screen(table, 1)
+    assert list(np.flatnonzero(np.isnan(table))) == [100]
 
 
 @pytest.mark.parametrize("value", [0, 37])

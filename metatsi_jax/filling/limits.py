@@ -1,0 +1,67 @@
+"""What a sensor's own readings show that it cannot read: values past a floor or ceiling, or any at night."""
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from metatsi_jax.tables.corpus import City
+
+_FEWEST_AT_A_LIMIT = 5
+_SHARE_AT_A_LIMIT = 0.01
+_FEWEST_VISITS = 3  # one long stay may be a frozen sensor
+_FULL_SCALES = (1, 100)  # these are limits however small their share
+_FEWEST_NIGHTS = 7
+_NIGHT_HOURS = 3
+_NIGHT_ZEROS = 0.9  # the share of a night hour's readings that are exactly zero
+_NIGHT_LEVEL = 1e-3  # a night hour's mean, as a share of the busiest hour's
+_DAY_ZEROS = 0.3  # the most that the busiest hour may have
+_TWILIGHT_DAYS = 7  # the length of the night changes little in this time
+
+
+def held_limits(table: Float[np.ndarray, "n t"]) -> Float[np.ndarray, "2 n"]:
+    """Each sensor's lowest and highest reading if it often sits there, and otherwise an open end."""
+    extremes = np.stack([np.fmin.reduce(table, 1), np.fmax.reduce(table, 1)])
+    limits = np.repeat([[-np.inf], [np.inf]], len(table), 1)
+    for end, extreme in enumerate(extremes):
+        counts = np.count_nonzero(table == extreme[:, None], 1)
+        for sensor in np.flatnonzero((counts >= _FEWEST_AT_A_LIMIT) & (extreme != 0 if end == 0 else True)):
+            there = table[sensor, ~np.isnan(table[sensor])] == extreme[sensor]
+            often = there.mean() >= _SHARE_AT_A_LIMIT or (end == 1 and extreme[sensor] in _FULL_SCALES)
+            if often and there[0] + np.count_nonzero(there[1:] > there[:-1]) >= _FEWEST_VISITS:
+                limits[end, sensor] = extreme[sensor]
+    return limits
+
+
+def nights(city: City) -> dict[int, Bool[np.ndarray, " t"]]:
+    """The steps at which a sensor reads zero, for each that does so every night and works every day."""
+    by_day = city.values.reshape(city.sensors, city.days, city.slots)
+    zeros = np.count_nonzero(by_day == 0, 1)
+    always: dict[int, Bool[np.ndarray, " p"]] = {}
+    for sensor in np.flatnonzero((zeros >= _FEWEST_NIGHTS).mean(1) * 24 >= _NIGHT_HOURS):
+        count = np.maximum((~np.isnan(by_day[sensor])).sum(0), 1)
+        share, level = zeros[sensor] / count, np.nansum(np.abs(by_day[sensor]), 0) / count
+        night = (
+            (zeros[sensor] >= _FEWEST_NIGHTS)
+            & (share >= _NIGHT_ZEROS)
+            & (level <= _NIGHT_LEVEL * level.max())
+        )
+        if night.mean() * 24 >= _NIGHT_HOURS and share[level.argmax()] <= _DAY_ZEROS:
+            always[int(sensor)] = night
+    if not always:
+        return {}
+    # Where most such sensors are working, it is a season that this one has not seen.
+    working = sum(by_day[sensor] > 0 for sensor in always) > sum(by_day[sensor] <= 0 for sensor in always)
+    return {
+        sensor: ((night & ~working) | _zero_on_nearby_days(by_day[sensor])).ravel()
+        for sensor, night in always.items()
+    }
+
+
+def _zero_on_nearby_days(by_day: Float[np.ndarray, "d p"]) -> Bool[np.ndarray, "d p"]:
+    """Times of day that read nothing but zero on most days of the week before and of the week after."""
+    day = np.arange(len(by_day))
+    first, last = np.maximum(day - _TWILIGHT_DAYS, 0), np.minimum(day + _TWILIGHT_DAYS + 1, len(day))
+    zeros, others = (
+        np.pad(np.cumsum(each, 0), ((1, 0), (0, 0))) for each in (by_day == 0, np.abs(by_day) > 0)
+    )
+    fewest_zeros = np.minimum(zeros[day] - zeros[first], zeros[last] - zeros[day + 1])
+    return (others[last] == others[first]) & (2 * fewest_zeros > _TWILIGHT_DAYS)
