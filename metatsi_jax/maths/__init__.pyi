@@ -1,1 +1,17 @@
+from .embedding import delay_coordinates as delay_coordinates
 from .embedding import embed as embed
+from .embedding import unembed as unembed
+from .fourier import draw_frequencies as draw_frequencies
+from .fourier import fourier_features as fourier_features
+from .fourier import on_the_clock as on_the_clock
+from .fourier import sine as sine
+from .fourier import sine_of_turns as sine_of_turns
+from .inner_loop import inner_loop as inner_loop
+from .linalg import exact_matmul as exact_matmul
+from .linalg import gram as gram
+from .linalg import positive_inverse as positive_inverse
+from .linalg import small_inverses as small_inverses
+from .normalisation import Moments as Moments
+from .normalisation import denormalise as denormalise
+from .normalisation import masked_moments as masked_moments
+from .normalisation import normalise as normalise

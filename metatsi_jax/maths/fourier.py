@@ -14,7 +14,11 @@ _COEFFICIENTS = np.polyfit(_NODES**2, 2 * np.pi * np.sinc(2 * _NODES), 6).tolist
 
 @jax.custom_jvp
 def sine_of_turns(turns: Float[Array, "..."]) -> Float[Array, "..."]:
-    """sin(2π turns) to within 1e-6. XLA does not vectorise `jnp.sin` on a CPU."""
+    """sin(2π turns) to within 1e-6. XLA does not vectorise `jnp.sin` on a CPU.
+
+    Args:
+        turns: Angles, in whole turns.
+    """
     reduced = turns - jnp.round(turns)
     square, total = reduced**2, _COEFFICIENTS[0]
     for coefficient in _COEFFICIENTS[1:]:
@@ -26,7 +30,11 @@ sine_of_turns.defjvps(lambda tangent, _, turns: 2 * np.pi * sine_of_turns(turns 
 
 
 def sine(angle: Float[Array, "..."]) -> Float[Array, "..."]:
-    """The sine of `angle`, in radians."""
+    """A fast `jnp.sin`.
+
+    Args:
+        angle: Angles, in radians.
+    """
     return sine_of_turns(angle * (0.5 / np.pi))
 
 

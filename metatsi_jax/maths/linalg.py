@@ -6,17 +6,31 @@ from jaxtyping import Array, Float
 
 
 def exact_matmul(left: Float[Array, "... i j"], right: Float[Array, "... j k"]) -> Float[Array, "... i k"]:
-    """A product that a TPU's bfloat16 or a GPU's TF32 default may not round."""
+    """A product that a TPU's bfloat16 or a GPU's TF32 default may not round.
+
+    Args:
+        left: A matrix, or a stack of them.
+        right: The matrix or stack to multiply it by.
+    """
     return jnp.matmul(left, right, precision=jax.lax.Precision.HIGHEST)
 
 
 def gram(rows: Float[Array, "n t"]) -> Float[Array, "n n"]:
+    """The inner product of every pair of rows.
+
+    Args:
+        rows: One vector per row.
+    """
     return exact_matmul(rows, rows.T)
 
 
 @jax.custom_jvp
 def positive_inverse(matrix: Float[Array, "n n"]) -> Float[Array, "n n"]:
-    """The inverse of one positive definite matrix."""
+    """The inverse of one positive definite matrix.
+
+    Args:
+        matrix: A symmetric matrix. One that is not positive definite gives NaN.
+    """
     return jax.scipy.linalg.cho_solve(jax.scipy.linalg.cho_factor(matrix), jnp.eye(len(matrix)))
 
 
@@ -31,6 +45,9 @@ def small_inverses(matrices: Float[Array, "k k batch"]) -> Float[Array, "k k bat
     """The inverses of many small positive definite matrices, by the sweep operator.
 
     Batched LAPACK calls can hang JAX 0.10 on a CPU, and are slower at this size.
+
+    Args:
+        matrices: Symmetric matrices, stacked along the last axis.
     """
     size = len(matrices)
 
