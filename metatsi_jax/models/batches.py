@@ -10,13 +10,14 @@ import numpy as np
 from metatsi_jax.models.point_fills import Table
 from metatsi_jax.tables import tiling
 from metatsi_jax.tables.corpus import City
-from metatsi_jax.tables.instances import pack, step_times
+from metatsi_jax.tables.instances import pack, step_days, step_times
 from metatsi_jax.tables.readings import Readings
 from metatsi_jax.tables.scaling import Scaling
 from metatsi_jax.tables.tiles import stack
 from metatsi_jax.training.trainable import Params, Trainable
 
 _BATCH = 16
+_SPARSE_DIVISOR = 4
 _READINGS_PER_CODE = 150
 _MOST_WEEKS_PER_CODE = 4
 # The weight, in readings, of a sensor's fills for the same time in other weeks.
@@ -38,19 +39,25 @@ def jitted_fill(model: Trainable, params: Params, inputs: Readings) -> jax.Array
 def fill_each_series(model: Trainable, params: Params, clock_days: int, block: City) -> Table:
     """Adapts the model to each of the block's series on its own."""
     times, size = step_times(block, clock_days), tiling.padded_days(block.days) * block.slots
-    series = [pack(times, values[None], times, (1, size, size)) for values in block.values]
+    # Padding costs as much as readings do, but each further length costs a compilation.
+    sparse = size // _SPARSE_DIVISOR
+    length = sparse if (~np.isnan(block.values)).sum(1).max() <= sparse else size
+    days = step_days(block)
+    series = [pack(times, values[None], times, (1, length, size), (days, days)) for values in block.values]
     return in_batches(functools.partial(jitted_fill, model, params), series, _BATCH)[:, : len(times), 0]
 
 
-def windows_of(city: City, weekly: bool, most_steps: int) -> list[tiling.Window]:
-    """A `weekly` model describes one week, and needs several where readings are sparse.
+def windows_of(
+    city: City, weekly: bool, most_steps: int, enough: int = _READINGS_PER_CODE
+) -> list[tiling.Window]:
+    """A `weekly` model describes one week, and needs several where one has not `enough` readings.
 
     Any other sees `most_steps` at a time.
     """
     longest = max(most_steps // city.slots, 2)
     if weekly:
         readings = (~np.isnan(city.values)).mean() * 7 * city.slots
-        longest = 7 * int(np.clip(np.ceil(_READINGS_PER_CODE / (readings + 1)), 1, _MOST_WEEKS_PER_CODE))
+        longest = 7 * int(np.clip(np.ceil(enough / (readings + 1)), 1, _MOST_WEEKS_PER_CODE))
     return tiling.windows(city.days, city.slots, longest, max(longest // 7, 1))
 
 

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from jaxtyping import Array, Float, Int
+import jax
+import numpy as np
+from jaxtyping import Array, ArrayLike, Float, Int
 
 
 class Readings(NamedTuple):
@@ -17,4 +19,18 @@ class Readings(NamedTuple):
     queries: Float[Array, " q"]  # the times to answer at
     lag: Float[Array, ""]  # the series' usual step
     positions: Float[Array, " n"]  # each sensor's place in the table, in [0, 1]
+    # The days from the first midnight to each reading and each query, where `times` wrap round a clock.
+    days: tuple[Float[Array, " r"], Float[Array, " q"]] | None = None
     instance: Int[Array, ""] | None = None  # its number, where a fixed set of instances is trained on
+
+
+def check_range(times: Float[ArrayLike, "..."], name: str, end: float = 1) -> None:
+    """Refuses times outside [0, end]. It cannot see those that JAX is tracing."""
+    if isinstance(times, jax.core.Tracer):
+        return
+    times = np.asarray(times)
+    if (outside := times[~((times >= 0) & (times <= end))]).size:
+        raise ValueError(
+            f"`{name}` must lie between 0 and {end}, but one is {outside[0]:g}. "
+            "Rescale them, or use `impute`, which takes any timestamps"
+        )

@@ -1,5 +1,6 @@
 import dataclasses
 import functools
+import itertools
 
 import chex
 import jax
@@ -9,9 +10,10 @@ import pytest
 
 from metatsi_jax.maths import fourier
 from metatsi_jax.maths.embedding import embed
+from metatsi_jax.models.metatsi.curve import Curve, variation_loss
 from metatsi_jax.models.metatsi.field import factorised
 from metatsi_jax.models.metatsi.mapping import MappingNetwork
-from metatsi_jax.models.metatsi.model import Curve, MetaTSI1D, MetaTSI2D, variation_loss
+from metatsi_jax.models.metatsi.model import MetaTSI1D, MetaTSI2D
 from metatsi_jax.models.metatsi.modulation import Modulation, hierarchical_modulations
 from metatsi_jax.models.metatsi.settings import PAPER_SIZE, VARIATIONS
 from metatsi_jax.tables.instances import episode, pack
@@ -19,6 +21,7 @@ from metatsi_jax.tables.tiles import stack
 
 TINY = {"width": 8, "layer_scales": (2.0, 1.0), "scales": (1.0, 3.0), "features": 8, "rank": 4, "code": 4}
 MODEL = MetaTSI1D(**TINY, delay=4, points=21, inner_steps=2)
+LOCAL = dataclasses.replace(MODEL, clock_days=7, local_hours=(12.0, 48.0), profile_hours=(6.0,))
 TIMES = np.linspace(0, 1, 21)
 
 
@@ -119,12 +122,13 @@ def test_the_meta_gradient_matches_finite_differences_and_is_second_order():
         assert float(first_order(0.0)) != pytest.approx(numerical, rel=1e-2)
 
 
-def test_a_fill_depends_on_neither_its_batch_nor_its_padding_nor_its_unit():
-    fill = jax.jit(MODEL.fill)
+@pytest.mark.parametrize("model", [MODEL, LOCAL], ids=["paper", "local codes"])
+def test_a_fill_depends_on_neither_its_batch_nor_its_padding_nor_its_unit(model):
+    fill = jax.jit(model.fill)
     padded = pack(TIMES, 100 * wave() + 7, TIMES, (1, 30, 21))
     other = pack(np.array([0.9, 0.13, 0.4]), np.array([[1.0, 8, 2]]), TIMES, (1, 30, 21))
-    alone = fill(weights(MODEL), batch(0).inputs)[0]
-    np.testing.assert_allclose((fill(weights(MODEL), stack([padded, other]))[0] - 7) / 100, alone, atol=1e-3)
+    alone = fill(weights(model), batch(0).inputs)[0]
+    np.testing.assert_allclose((fill(weights(model), stack([padded, other]))[0] - 7) / 100, alone, atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -213,3 +217,39 @@ def test_the_papers_size_has_five_layers_of_1024_on_2048_features():
     rows = jax.eval_shape(MetaTSI1D(**PAPER_SIZE).init, jax.random.key(0))["rows"]
     assert rows["entry"]["kernel"].shape == (2048, 1024)
     assert rows["modulation"]["kernel"].shape == (6, 128, 1024)
+
+
+METHODS = {
+    "adapt": lambda readings: MODEL.adapt(weights(MODEL), readings),
+    "decode": lambda readings: MODEL.decode(weights(MODEL), jnp.ones(4), readings),
+    "continuous": lambda readings: MODEL.continuous(weights(MODEL), jnp.ones(4), readings),
+    "fill": lambda readings: MODEL.fill(weights(MODEL), stack([readings])),
+    "loss": lambda readings: total_loss(MODEL, weights(MODEL), batch(0)._replace(inputs=stack([readings]))),
+}
+
+
+@pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+def test_each_method_refuses_several_sensors_and_times_out_of_range(method):
+    with pytest.raises(ValueError, match="one sensor at a time, not 3"):
+        method(pack(TIMES, wave(sensors=3), TIMES))
+    for name, times in itertools.product(("times", "queries"), (TIMES + 0.5, TIMES - 0.5, TIMES * np.nan)):
+        with pytest.raises(ValueError, match=f"`{name}` must lie between 0 and 1"):
+            method(pack(TIMES, wave(), TIMES)._replace(**{name: times}))
+
+
+@pytest.mark.parametrize("name", ["adapt", "decode", "continuous"])
+def test_under_jit_times_out_of_range_give_nan(name):
+    answer = jax.jit(METHODS[name])(pack(TIMES, wave(), TIMES)._replace(times=2 * TIMES, queries=2 * TIMES))
+    assert np.isnan(answer[-1]).all()
+
+
+def test_packing_refuses_times_out_of_range():
+    with pytest.raises(ValueError, match=r"`times` must lie between 0 and 1, but one is 1\.1"):
+        pack(2 * TIMES, wave(), TIMES)
+
+
+def test_local_codes_need_a_weekly_clock_and_at_most_four_weeks():
+    with pytest.raises(ValueError, match="clock_days=7"):
+        dataclasses.replace(LOCAL, clock_days=0)
+    with pytest.raises(ValueError, match="`days` must lie between 0 and 28"):
+        LOCAL.fill(weights(LOCAL), stack([pack(TIMES, wave(), TIMES, days=(35 * TIMES, TIMES))]))

@@ -54,6 +54,12 @@ def test_the_outer_loss_reuses_the_readings_unless_some_are_held_out(held_out):
     assert batch.weights.mean() == pytest.approx(held_out or 1, abs=0.02)
 
 
+def test_a_series_episodes_days_unwrap_its_times():
+    inputs = SeriesEpisodes([CITY])(np.random.default_rng(0), 6).inputs
+    drift = (inputs.days[0] - 7 * inputs.times + 0.5) % 1 - 0.5
+    assert np.abs(drift).max() < 1e-4 and inputs.days[0].max() > 7
+
+
 def test_clock_time_is_the_place_in_the_week():
     np.testing.assert_allclose(
         step_times(City("", np.zeros((1, 4)), np.array([6, 0])), 7) * 7, [6.25, 6.75, 0.25, 0.75]

@@ -1,5 +1,7 @@
 """The factorised field (Eq. 18) over the delay embedding's rows and columns, and over sensors."""
 
+from typing import NamedTuple
+
 import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -13,6 +15,14 @@ def factorised(
 ) -> Float[Array, "r m k"]:
     """Eq. 18: C ×₁ Φ₁ ×₂ Φ₂. The core's third axis is left for the sensors' factors."""
     return jnp.einsum("ra,amk->rmk", rows, jnp.einsum("abk,mb->amk", core, columns))
+
+
+class Factors(NamedTuple):
+    """The product of `matrix` and `sensors` is each sensor's embedded series."""
+
+    matrix: Float[Array, "r m k"]
+    sensors: Float[Array, "k n"]
+    rows: Float[Array, "r a"]  # Φ₁
 
 
 class Field(nn.Module):
@@ -30,9 +40,7 @@ class Field(nn.Module):
         shape = (rank, rank, max(self.sensor_rank, 1))
         self.core = self.param("core", nn.initializers.normal(0.5 / (rank * shape[2] ** 0.5)), shape)
 
-    def __call__(
-        self, coordinates: tuple[Array, Array, Array], code: Float[Array, " code"]
-    ) -> tuple[Array, Array]:
+    def __call__(self, coordinates: tuple[Array, Array, Array], code: Float[Array, " code"]) -> Factors:
         return self.decode(self.encode(*coordinates), code)
 
     def encode(
@@ -41,11 +49,8 @@ class Field(nn.Module):
         encodings = [self.rows.encode(rows), self.columns.encode(columns)]
         return [*encodings, self.sensors.encode(sensors)] if self.sensor_rank else encodings
 
-    def decode(
-        self, encodings: list[Encoding], code: Float[Array, " code"]
-    ) -> tuple[Float[Array, "r m k"], Float[Array, "k n"]]:
-        """Two factors whose product is each sensor's embedded series."""
-        matrix = factorised(
-            self.core, self.rows.decode(encodings[0], code), self.columns.decode(encodings[1], code)
-        )
-        return matrix, self.sensors.decode(encodings[2], code).T if self.sensor_rank else jnp.ones((1, 1))
+    def decode(self, encodings: list[Encoding], code: Float[Array, " code"]) -> Factors:
+        rows = self.rows.decode(encodings[0], code)
+        matrix = factorised(self.core, rows, self.columns.decode(encodings[1], code))
+        sensors = self.sensors.decode(encodings[2], code).T if self.sensor_rank else jnp.ones((1, 1))
+        return Factors(matrix, sensors, rows)

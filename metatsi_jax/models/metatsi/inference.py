@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def fill_table(model: MetaTSI1D, params: Params | None, city: City) -> Table:
     """The model's value for every cell. Without `params` it is fitted to each window of the table."""
     weekly = bool(model.clock_days) and not model.whole_tables
-    windows = batches.windows_of(city, weekly, model.window_steps)
+    windows = batches.windows_of(city, weekly, model.window_steps, model.window_readings)
     fill_block = functools.partial(_fill_block, model, params)
     return batches.fill_in_windows(fill_block, windows, city, model.pooled_scale)
 

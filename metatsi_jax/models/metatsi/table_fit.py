@@ -25,13 +25,16 @@ FIT = Schedule(steps=500, learning_rate=3e-3, weight_decay=0.1)
 _FITS = 5
 _FOLDS = 10
 _CHECK_EVERY = 10
-_PATIENCE = 8
+_PATIENCE = 8  # checks without a better fit
+_MOST_POINTS_PER_DAY = 96
 
 
 def fit_and_fill(model: MetaTSI1D, block: City) -> Float[np.ndarray, "n t"]:
     """The mean of a few fits. Each holds out different readings, and stops where it predicts them best."""
     steps = block.values.shape[1]
-    model = dataclasses.replace(model, clock_days=block.days, points=min(steps, 96 * block.days) + 1)
+    model = dataclasses.replace(
+        model, clock_days=block.days, points=min(steps, _MOST_POINTS_PER_DAY * block.days) + 1
+    )
     start, outer_step, fill = _compiled(model)
     times = step_times(block, model.clock_days)
     whole, observed = pack(times, np.nan_to_num(block.values), times), ~np.isnan(block.values.T)
