@@ -1,13 +1,14 @@
 """What a fill or a back-test did, in words and small tables for people."""
 
-import numpy as np
+from collections.abc import Hashable, Iterator, Sequence
+
 import pandas as pd
 
-from metatsi_jax.evaluation.backtest import Evaluation
-from metatsi_jax.filling import arguments, rows
-from metatsi_jax.filling.api import Findings
-from metatsi_jax.filling.preparing import sensor_blocks
-from metatsi_jax.tables.reading.source import listed
+from metatsi_jax.evaluation import Evaluation
+from metatsi_jax.filling import Findings
+from metatsi_jax.filling.findings import Stretch
+from metatsi_jax.report.gaps import Gaps
+from metatsi_jax.report.words import counted, duration, figure, label, percent, stamp
 
 METHOD_NAMES = {"model": "Model", "linear": "Linear interpolation", "daily_profile": "Daily profile"}
 SCORE_NAMES = {
@@ -22,49 +23,78 @@ SCORE_NAMES = {
     "trained_mae": "Trained: error",
     "trained_coverage": "in 90% interval",
 }
+_MOST_LISTED = 3
+_LONGEST_NAME = 60
+_LEFT_EMPTY = {
+    "before first reading": "Long gaps before a sensor's first reading",
+    "after last reading": "Long gaps after a sensor's last reading",
+}
+_SET_ASIDE = {"dead": "Runs of zeros", "frozen": "Runs of one value", "spike": "Spikes"}
 
 
-def duration(length: pd.Timedelta) -> str:
-    """Such as "5 d 18 h"."""
-    parts = zip(length.round("s").components, ("d", "h", "min", "s"), strict=False)
-    return " ".join([f"{count} {unit}" for count, unit in parts if count][:2]) or "0 s"
+def fill_lines(
+    value: pd.DataFrame, imputed: pd.DataFrame, findings: Findings, readings: pd.DataFrame | None = None
+) -> list[str]:
+    """One sentence for each thing that a reader of the filled table should know.
+
+    Args:
+        value: The filled table.
+        imputed: True where it holds a fill.
+        findings: What the fill noticed.
+        readings: The table that was filled, if `value` is at other times.
+    """
+    return [*amount_lines(Gaps(value, imputed, findings, readings)), *finding_lines(findings)]
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def amount_lines(gaps: Gaps) -> Iterator[str]:
+    """The table's size, and how much of it was filled."""
+    value, filled = gaps.value, gaps.by_sensor["filled"].sum()
+    zone = "" if value.index.tz is None else f" ({value.index.tz})"
+    yield (
+        f"{counted(value.shape[1], 'sensor')} from {stamp(value.index.min())} to {stamp(value.index.max())}"
+        f"{zone}, with a reading every {duration(gaps.findings.cadence)}."
+    )
+    yield f"Filled {filled:,} of {value.size:,} cells ({percent(filled / value.size)})."
+    if beside := gaps.imputed.to_numpy().sum() - filled:
+        yield f"Also estimated {counted(beside, 'cell')} close to a reading, and so not in a gap."
+    if filled:
+        longest = gaps.by_sensor["longest_filled"]
+        yield f"Longest gap filled: {duration(longest.max())}, in {_names([longest.idxmax()])}."
 
 
-def label(name: object, most: int = 36) -> str:
-    """A sensor's name on one short line."""
-    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
-    return text if len(text) <= most else f"{text[: most // 2]}...{text[3 - most // 2 :]}"
-
-
-def fill_lines(value: pd.DataFrame, imputed: pd.DataFrame, findings: Findings) -> list[str]:
-    """One sentence for each thing that a reader of the filled table should know."""
-    flags = imputed.to_numpy()
-    lines = [
-        f"{counted(value.shape[1], 'sensor')} from {value.index.min()} to {value.index.max()}, "
-        f"with a reading every {duration(findings.cadence)}.",
-        f"Filled {flags.sum():,} of {value.size:,} cells ({flags.mean():.1%}).",
-    ]
-    if flags.any():
-        lengths = _longest_gaps(value, flags, findings.cadence)
-        longest, name = pd.Timedelta(seconds=lengths.max()), value.columns[lengths.argmax()]
-        lines.append(f"Longest gap filled: {duration(longest)}, in {listed([name])}.")
+def finding_lines(findings: Findings) -> Iterator[str]:
+    """What was detected, what was left empty and what was set aside."""
+    for meaning in dict.fromkeys(findings.detected.values()):
+        names = [name for name, each in findings.detected.items() if each == meaning]
+        yield f"Detected {meaning}: {_names(names)}."
     if findings.empty_sensors:
-        lines.append(f"Sensors with no readings, left empty: {listed(findings.empty_sensors)}.")
+        yield f"Sensors with no readings, left empty: {_names(findings.empty_sensors)}."
     if closed := len(findings.closed_times):
-        lines.append(f"Rows in hours that no sensor ever records, left empty: {closed:,}.")
-    left = value.isna().to_numpy()[:, ~value.columns.isin(findings.empty_sensors)]
-    if too_long := left[~value.index.isin(findings.closed_times)].sum():
-        lines.append(f"Cells in gaps that are too long, left empty: {too_long:,}.")
-    if findings.stuck_sensors:
-        lines.append(f"Sensors that look stuck on one value, kept as read: {listed(findings.stuck_sensors)}.")
-    return lines
+        yield f"Rows in hours that no sensor ever records, left empty: {closed:,}."
+    if stretches := _because(findings.left_empty, "closed"):
+        names = [each.sensor for each in stretches]
+        yield f"Sensors that never record some hours, left empty then: {_names(names)}."
+    if stretches := _because(findings.left_empty, "max_gap"):
+        yield f"Cells in gaps that are too long, left empty: {sum(each.cells for each in stretches):,}."
+    for reason, what in _LEFT_EMPTY.items():
+        if stretches := _because(findings.left_empty, reason):
+            yield f"{what}, left empty: {_dated(stretches)}."
+    for reason, what in _SET_ASIDE.items():
+        if stretches := _because(findings.set_aside, reason):
+            yield f"{what} set aside as faulty, but kept as read: {_dated(stretches)}."
+
+
+def suspect_lines(suspects: pd.DataFrame) -> list[str]:
+    """How many runs of each kind the result of `metatsi_jax.suspects` holds."""
+    if suspects.empty:
+        return ["No readings look suspect."]
+    kinds = ", ".join(f"{kind} {count:,}" for kind, count in suspects["kind"].value_counts().items() if count)
+    sensors = counted(suspects["sensor"].nunique(), "sensor")
+    return [f"Suspect readings: {counted(len(suspects), 'run')} in {sensors} ({kinds})."]
 
 
 def backtest_line(evaluation: Evaluation) -> str:
+    """How the back-test was made."""
     shape = "in the shape of the table's own gaps" if evaluation.own_gaps else "in stretches of up to a day"
     return (
         f"Hid {len(evaluation.hidden):,} readings {shape}, and filled them.\n"
@@ -72,14 +102,48 @@ def backtest_line(evaluation: Evaluation) -> str:
     )
 
 
+def verdict_lines(evaluation: Evaluation) -> Iterator[str]:
+    """The back-test's overall result in plain words."""
+    model, linear = (evaluation.overall.loc[method] for method in ("model", "linear"))
+    yield (
+        f"In a test on {len(evaluation.hidden):,} hidden readings, fills were off by {figure(model['mae'])} "
+        f"on average. A straight line across the gap was off by {figure(linear['mae'])}."
+    )
+    yield f"The {100 * evaluation.level:g}% intervals held {percent(model['coverage'])} of those readings."
+    if pd.notna(bias := model["total_bias"]):
+        yield f"Added up, their fills were {percent(abs(bias))} too {'high' if bias > 0 else 'low'}."
+
+
+def trust_lines(evaluation: Evaluation) -> list[str]:
+    """The sensors for which the back-test's scores say little, or are poor."""
+    sensors, lines = evaluation.sensors, []
+    if count := sensors["untested"].sum():
+        share = percent(evaluation.untested_share)
+        lines.append(f"{counted(count, 'sensor')}, with {share} of the fills, could not be tested.")
+    if count := sensors["few_readings"].sum():
+        lines.append(f"{counted(count, 'sensor')} could be tested on fewer than five readings only.")
+    if count := sensors["gaps_too_long"].sum():
+        lines.append(
+            f"For {counted(count, 'sensor')}, the longest real gap is over twice the longest tested."
+        )
+    if count := sensors["worse_than_linear"].sum():
+        tested, clearly = (sensors["readings"] > 0).sum(), sensors["clearly_worse"].sum()
+        lines.append(
+            f"A straight line did better for {count:,} of {counted(tested, 'tested sensor')}, "
+            f"and clearly better for {clearly or 'none'} of them."
+        )
+    return lines
+
+
 def formatted(scores: pd.DataFrame) -> pd.DataFrame:
     """A table of a back-test's scores as text, with headings for people."""
-    styles = {"hidden": "{:,}".format, "bias": "{:+.1%}".format, "coverage": "{:.1%}".format}
-    columns = {name: scores[name].map(styles.get(name.split("_")[-1], _figure)) for name in scores}
+    styles = {"hidden": "{:,.0f}".format, "bias": "{:+.1%}".format, "coverage": "{:.1%}".format}
+    columns = {name: scores[name].map(styles.get(name.split("_")[-1], figure)) for name in scores}
     return pd.DataFrame(columns).where(scores.notna(), "-").rename(columns=SCORE_NAMES).rename_axis(None)
 
 
 def overall_table(evaluation: Evaluation) -> pd.DataFrame:
+    """Each method's scores as text."""
     return formatted(evaluation.overall.drop(columns="hidden").rename(METHOD_NAMES))
 
 
@@ -91,14 +155,24 @@ def sensor_scores(evaluation: Evaluation) -> pd.DataFrame:
     return model
 
 
-def _figure(number: float) -> str:
-    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:#.3g}"
+def _because(stretches: list[Stretch], reason: str) -> list[Stretch]:
+    return [each for each in stretches if each.reason == reason]
 
 
-def _longest_gaps(value: pd.DataFrame, imputed: np.ndarray, cadence: pd.Timedelta) -> np.ndarray:
-    values, longest = arguments.readings(value), np.zeros(value.shape[1])
-    for block in sensor_blocks(len(longest)):
-        readings = np.where(imputed[:, block], np.nan, values[:, block])
-        lengths = rows.gap_lengths(value.index, readings, value.index, cadence.total_seconds())
-        longest[block] = (lengths * imputed[:, block].T).max(1)
-    return longest
+def _dated(stretches: list[Stretch]) -> str:
+    def dates(each: Stretch) -> str:
+        if each.start == each.end:
+            return f"at {stamp(each.start)}"
+        return f"from {stamp(each.start)} to {stamp(each.end)}"
+
+    longest = sorted(stretches, key=lambda each: -each.cells)
+    return _first_few([f"{_names([each.sensor])} {dates(each)}" for each in longest])
+
+
+def _names(sensors: Sequence[Hashable]) -> str:
+    return _first_few([repr(label(name, _LONGEST_NAME)) for name in sensors])
+
+
+def _first_few(texts: list[str]) -> str:
+    others = len(texts) - _MOST_LISTED
+    return ", ".join(texts[:_MOST_LISTED]) + (f" and {others:,} more" if others > 0 else "")

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from metatsi_jax import Estimate, Evaluation
-from metatsi_jax.filling.api import Findings
+from metatsi_jax.filling import Findings
 
 
 @pytest.fixture(scope="session")
