@@ -41,3 +41,11 @@ def test_meta_training_uses_every_device(tmp_path, monkeypatch):
 @pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
 def test_notebooks_are_stored_without_outputs(path):
     assert not any(cell.get("outputs") for cell in nbformat.read(path, 4).cells)
+
+
+@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_stops_if_the_install_replaced_a_loaded_package(path, monkeypatch):
+    settings, install, *_ = (cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code")
+    monkeypatch.setattr(pd, "__version__", "2.2.3")
+    with pytest.raises(RuntimeError, match=r"upgraded pandas\. Restart"):
+        exec(f"{settings}\n{install}", {})
