@@ -12,7 +12,7 @@ def get_config(size: str = "") -> ConfigDict:
     return research_config(
         size,
         kept=0.1,
-        series=(8, 16, 32),
+        series=(4, 8, 16),
         fit_steps=100,
         fit_rate=3e-3,
         smoke={"series": (2, 8), "fit_steps": 5},

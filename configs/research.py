@@ -25,7 +25,7 @@ _SIZES: dict[str, dict[str, Any]] = {
             "yinchuan_flow",
         ),
         "targets": ("melbourne_flow", "portland_flow"),
-        "sensors": 32,
+        "sensors": 24,
         "days": 7,
         "slots": 96,
     },

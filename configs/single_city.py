@@ -15,6 +15,7 @@ def get_config(size: str = "") -> ConfigDict:
     )
     return research_config(
         size,
+        targets=("melbourne_flow",),
         kept=(0.2, 0.05, "outage"),  # shares of the cells, or patterns of `gaps.scenario`
         methods=(*baselines, "metatsi_1d", "metatsi_2d"),
         smoke={

@@ -12,7 +12,7 @@ def get_config(size: str = "") -> ConfigDict:
     return research_config(
         size,
         kept=0.2,
-        sweeps={"inner_rate": (0.01, 0.1, 5.0), "inner_steps": (1, 5), "delay": (2, 24), "code": (4, 256)},
+        sweeps={"inner_rate": (0.01,), "inner_steps": (1, 5), "delay": (1, 24), "code": (4,)},
         smoke={"sweeps": {"inner_rate": (0.1,)}},
         paper={
             "targets": ("london",),
