@@ -16,8 +16,8 @@ Entry = dict[str, Any]
 
 # NAME_across is NAME as it is trained on many cities, which takes this many times the steps.
 _LONGER_ACROSS_CITIES = 2
-_STEPS = 300
-_WEEK = 672  # quarter hours. MetaTSI's cost lies in its lattice, so one padded length suits all its runs
+_STEPS = 200
+_WEEK = 672  # quarter hours
 _WHOLE_SERIES = 7200  # the steps of the longest table at the paper's size
 
 
@@ -54,15 +54,13 @@ def _changed(entry: Entry, **parts: dict[str, Any]) -> Entry:
 
 def _cpu() -> dict[str, Entry]:
     shrinkages = {"threshold": (0.5, 1.0, 2.0), "smoothness": (0.1, 0.3, 1.0, 3.0, 10.0)}
-    hourly = {"width": 48, "points": 169, "delay": 6, "clock_days": 7, "embedded_loss": False}
-    metatsi = _changed(
-        _learned("MetaTSI-1D", "metatsi_1d", 4e-3, **hourly, inner_rate=1.0, prior_readings=20.0),
-        instances={"padding": _WEEK},
-    )
+    small = {"width": 32, "features": 128, "rank": 16, "code": 32}
+    hourly = small | {"points": 169, "delay": 6, "clock_days": 7, "embedded_loss": False}
+    metatsi = _learned("MetaTSI-1D", "metatsi_1d", 8e-3, **hourly, inner_rate=1.0, prior_readings=20.0)
     literal = _changed(
-        _learned("MetaTSI-1D, literal", "metatsi_1d", 2e-3, width=48, points=_WEEK, inner_rate=0.5),
-        schedule={"optimiser": "adam"},
-        instances={"held_out": 0.0, "padding": _WEEK},
+        _learned("MetaTSI-1D, literal", "metatsi_1d", 4e-3, **small, points=_WEEK, inner_rate=0.5),
+        schedule={"optimiser": "adam", "batch_size": 4},
+        instances={"held_out": 0.0},
     )
     return {
         "average": _fitted("Average", "average"),
@@ -80,11 +78,13 @@ def _cpu() -> dict[str, Entry]:
         "siren": _fitted("SIREN", "siren", cycles_a_day=(1.5, 3.0, 5.0), rate=(3e-3, 1e-2)),
         "fourier_net": _fitted("FourierNet", "fourier_net", scale=(4.0, 6.0, 12.0), rate=(3e-3, 1e-2)),
         "mtan": _learned("mTAN", "mtan", 1.5e-2, references=48),
-        "deeptime": _learned("DeepTime", "deeptime", 1e-2, width=48),
-        "timeflow": _learned("TimeFlow", "timeflow", 8e-3, width=48, highest_cycles=50.0, inner_rate=3.0),
-        "functa": _learned("Functa", "functa", 8e-3, width=48, cycles=30.0),
+        "deeptime": _learned("DeepTime", "deeptime", 1e-2, width=32),
+        "timeflow": _learned(
+            "TimeFlow", "timeflow", 8e-3, width=32, code=32, highest_cycles=50.0, inner_rate=3.0
+        ),
+        "functa": _learned("Functa", "functa", 8e-3, width=32, code=32, cycles=30.0),
         "hypernet_siren": _learned("HyperNet-SIREN", "hypernet_siren", 1e-2),
-        "siren_plus": _learned("SIREN+", "siren_plus", 1e-2, cycles=30.0),
+        "siren_plus": _learned("SIREN+", "siren_plus", 1e-2, width=32, cycles=30.0),
         "metatsi_1d": metatsi,
         "metatsi_1d_literal": literal,
         "metatsi_2d": {
