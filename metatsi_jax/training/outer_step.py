@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import chex
 import jax
+import numpy as np
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 
@@ -121,12 +122,19 @@ def build_outer_step(
         chosen = available[:count] if hosts == 1 else None
         return jax.pmap(device_step, "devices", in_axes=(None, 0, None), out_axes=None, devices=chosen)
 
+    @functools.cache
+    def replicated(count: int) -> jax.NamedSharding:
+        """How a step returns its state. The first step gets it so too, or the second would compile again."""
+        return jax.NamedSharding(jax.sharding.Mesh(np.array(available[:count]), ("devices",)), jax.P())
+
     def outer_step(state: TrainState, episodes: Episodes, key: PRNGKeyArray) -> tuple[TrainState, StepInfo]:
         chex.assert_equal_shape_prefix(jax.tree.leaves(episodes), 1)
         size = len(jax.tree.leaves(episodes)[0])
         if hosts > 1 and size % jax.device_count():
             raise ValueError(f"a batch of {size} does not divide among {jax.device_count()} devices")
         count = max(count for count in range(1, len(available) + 1) if size // hosts % count == 0)
+        if hosts == 1 and getattr(jax.tree.leaves(state)[0], "sharding", None) != replicated(count):
+            state = jax.device_put(state, replicated(count))
         shares = jax.tree.map(lambda part: part.reshape(hosts, count, -1, *part.shape[1:]), episodes)
         return pmapped(count)(state, jax.tree.map(lambda part: part[jax.process_index()], shares), key)
 

@@ -115,3 +115,16 @@ def test_a_run_of_format_2_ends_as_it_did_in_its_release(tmp_path):
     params = train(model, schedule, InstanceEpisodes([waves]), tmp_path, progress=False)
     assert sum(np.abs(leaf).sum() for leaf in learned_leaves(params)) == pytest.approx(168.6417, abs=5e-3)
     assert list(np.isnan(history(tmp_path)["loss"])) == [True] * 4 + [False] * 4
+
+
+def test_runs_that_differ_only_in_their_seed_trace_the_loss_once():
+    traces = []
+
+    class Counted(Line):
+        def loss(self, *arguments):
+            traces.append(1)
+            return super().loss(*arguments)
+
+    for seed in (0, 1):
+        train(Counted(), Schedule(steps=3, seed=seed), draw, progress=False)
+    assert len(traces) == 1
