@@ -189,6 +189,18 @@ def test_files_with_one_header_are_named_after_what_tells_them_apart(save):
     )
 
 
+def test_files_of_different_stations_are_not_spliced(save):
+    paths = [
+        save(TABLE[:48].assign(STATIONS_ID=77), "1.csv"),
+        save(TABLE[48:].assign(STATIONS_ID=78), "2.csv"),
+    ]
+    assert list(read(paths)) == ["77 / a", "77 / b", "78 / a", "78 / b"]
+
+
+def test_a_long_file_may_hold_a_single_time(save):
+    assert read(save("date,site,n\n2024-01-20,a,1\n2024-01-20,b,2")).to_dict("list") == {"a": [1], "b": [2]}
+
+
 def test_a_folder_a_zip_and_partitions(save, tmp_path):
     for name, content in {
         "1.csv": TABLE[:40],

@@ -33,7 +33,7 @@ def text_cells(path: Path, hints: Hints, findings: Findings) -> tuple[pd.DataFra
     """The cells of a delimited file, and its separator."""
     import clevercsv
 
-    text = decode(path, hints, findings)
+    text = _decode(path, hints, findings)
     separator = hints.separator
     if separator is None:
         dialect = clevercsv.Sniffer().sniff(_middle(text)[: 2 * _SAMPLE_CHARACTERS], delimiters=list(",;\t|"))
@@ -60,10 +60,10 @@ def text_cells(path: Path, hints: Hints, findings: Findings) -> tuple[pd.DataFra
 def _middle(text: str) -> str:
     """The middle of a file shows its dialect better than its title and footer do."""
     start = text.rfind("\n", 0, max(0, len(text) - _SAMPLE_CHARACTERS) // 2) + 1
-    return text[start : text.find("\n", start + _SAMPLE_CHARACTERS) + 1 or None]
+    return text[start : text.find("\n", start + _SAMPLE_CHARACTERS) + 1 or None].replace("\0", "")
 
 
-def decode(path: Path, hints: Hints, findings: Findings) -> str:
+def _decode(path: Path, hints: Hints, findings: Findings) -> str:
     import charset_normalizer
 
     limits.check_bytes(path.stat().st_size, limits.MAX_TEXT_BYTES)

@@ -77,11 +77,9 @@ def read_table(path: Path, hints: Hints, findings: Findings) -> tuple[pd.DataFra
         return publishers.utd19_table(path, hints)
     if publisher == "pems":
         return publishers.pems_table(path, hints)
-    if publisher == "nem12":
-        return publishers.nem12_table(path, hints, findings)
-    if publisher == "toa5":
-        hints = dataclasses.replace(hints, header=hints.header or 2)
     grid, separator = cells.text_cells(path, hints, findings)
+    if publishers.is_nem12(grid):
+        return publishers.nem12_table(grid, Style(separator), hints, findings)
     return under_header(grid, hints, findings).rename(columns=unprotect), Style(separator), hints
 
 

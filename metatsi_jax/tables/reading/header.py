@@ -94,7 +94,14 @@ def _header_line(grid: pd.DataFrame) -> int | None:
     if candidates.empty:
         return None
 
-    rows = dict(zip(candidates.index, candidates.drop(columns=anchor).to_numpy(), strict=True))
+    # A logger's title may be wider than its table, so only the names of columns in use count.
+    in_use = (
+        sample[(sample.index >= grid.index[start]) & matching(sample[[anchor]], pattern)[anchor]]
+        .notna()
+        .any()
+    )
+    in_use[anchor] = False
+    rows = dict(zip(candidates.index, candidates.loc[:, in_use].to_numpy(), strict=True))
     filled = {line: [cell for cell in cells if isinstance(cell, str)] for line, cells in rows.items()}
     nearly_full = max(1, max(map(len, filled.values())) - 1)
     lines_above = grid.index[:start]
@@ -102,13 +109,14 @@ def _header_line(grid: pd.DataFrame) -> int | None:
 
     def merit(line: int) -> tuple[int, ...]:
         corner = candidates.at[line, anchor]
+        names_time = isinstance(corner, str) and vocabulary.is_named(corner, vocabulary.TIME)
         return (
             len(filled[line]) >= nearly_full,
             line >= last_block,
-            isinstance(corner, str) and vocabulary.is_named(corner, vocabulary.TIME),
+            names_time,
             len(set(filled[line])),
             sum(re.search(r"[^\W\d]", cell) is not None for cell in filled[line]),
-            line,
+            -line if names_time else line,  # Units come below the names.
         )
 
     return max(rows, key=merit)

@@ -26,6 +26,7 @@ class Arranged(NamedTuple):
     readings: pd.DataFrame
     fills: dict[str, pd.DataFrame]  # see `earlier_fills.take_fills`
     layout: Layout
+    place: str  # what a wide file gives as its station in every row, if anything
 
 
 def arrange(
@@ -108,6 +109,14 @@ def arrange(
         rows.pivoted(values, columns, hints, findings),
         {name: rows.pivoted(layer, columns, latest, Findings()) for name, layer in fills.items()},
         layout,
+        "" if keys else _place(unread),
+    )
+
+
+def _place(unread: pd.DataFrame) -> str:
+    names = vocabulary.named(unread.columns, f"({vocabulary.PLACE})s? ?(id|code|name)?")
+    return next(
+        (str(unread[n].iloc[0]) for n in names if unread[n].nunique() == 1 and not unread[n].hasnans), ""
     )
 
 

@@ -17,26 +17,32 @@ from metatsi_jax.tables.reading.source import Findings, listed
 
 
 def named_after_files(parts: list[Arranged], paths: list[Path], findings: Findings) -> list[Arranged]:
-    """Renames the sensors of files that cover the same times and mostly disagree."""
+    """Renames the sensors of files that name different stations, or mostly disagree where they overlap."""
     parts, groups = list(parts), collections.defaultdict(list)
-    for place, part in enumerate(parts):
+    for member, part in enumerate(parts):
         if len(part.readings):
-            groups[frozenset(part.readings.columns), part.readings.index.levels[0].tz is None].append(place)
-    for places in groups.values():
-        places.sort(key=lambda place: parts[place].readings.index.levels[0].min())
-        shares = {
-            (one, other): _agreement(parts[one].readings, parts[other].readings)
-            for one, other in itertools.pairwise(places)
-        }
-        rivals = [pair for pair, share in shares.items() if share < 0.5]
-        if rivals and not any(0.5 <= share < 1 for share in shares.values()):  # Else it may be a revision.
-            names = _names({place: paths[place] for place in places}, rivals)
+            groups[frozenset(part.readings.columns), part.readings.index.levels[0].tz is None].append(member)
+    for members in groups.values():
+        names = {member: parts[member].place for member in members}
+        if not all(names.values()) or len(set(names.values())) == 1:
+            names = _rivals_names({member: parts[member].readings for member in members}, paths)
+        if names:
             findings.notes.append(
-                f"Sensors were named after their files: {listed(dict.fromkeys(names.values()))}."
+                f"Files with the same header were kept apart as {listed(dict.fromkeys(names.values()))}."
             )
-            for place, name in names.items():
-                parts[place] = _renamed(parts[place], name)
+        for member, name in names.items():
+            parts[member] = _renamed(parts[member], name)
     return parts
+
+
+def _rivals_names(frames: dict[int, pd.DataFrame], paths: list[Path]) -> dict[int, str]:
+    """None are named if two mostly agree, since one may then be a revision of the other."""
+    in_order = sorted(frames, key=lambda member: frames[member].index.levels[0].min())
+    shares = {pair: _agreement(frames[pair[0]], frames[pair[1]]) for pair in itertools.pairwise(in_order)}
+    rivals = [pair for pair, share in shares.items() if share < 0.5]
+    if not rivals or any(0.5 <= share < 1 for share in shares.values()):
+        return {}
+    return _names({member: paths[member] for member in frames}, rivals)
 
 
 def _agreement(one: pd.DataFrame, other: pd.DataFrame) -> float:
@@ -78,6 +84,7 @@ def _renamed(part: Arranged, file: str) -> Arranged:
         part.readings.rename(columns=names),
         {name: frame.rename(columns=names) for name, frame in part.fills.items()},
         dataclasses.replace(part.layout, records=records),
+        part.place,
     )
 
 

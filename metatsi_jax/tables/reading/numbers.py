@@ -41,7 +41,7 @@ def loose_numbers(column: pd.Series) -> pd.Series:
     if column.dtype.kind in "iuf":
         return pd.Series(column.to_numpy(float, na_value=np.nan), column.index)
     codes, distinct = pd.factorize(column.astype("str"), use_na_sentinel=False)
-    texts = pd.Series(distinct).str.replace(",", ".")
+    texts = pd.Series(distinct).str.replace(",", ".").str.rstrip("% ")
     texts = texts[texts.str.fullmatch(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")]
     numbers = texts.astype(float).reindex(range(len(distinct))).to_numpy()
     return pd.Series(numbers[codes], column.index)

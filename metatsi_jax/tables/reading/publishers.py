@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from metatsi_jax.tables.reading import limits, vocabulary
-from metatsi_jax.tables.reading.cells import decode, open_bytes
+from metatsi_jax.tables.reading.cells import open_bytes
 from metatsi_jax.tables.reading.hints import Hints
 from metatsi_jax.tables.reading.numbers import loose_numbers
 from metatsi_jax.tables.reading.records import Style
@@ -22,8 +22,6 @@ from metatsi_jax.tables.reading.source import Findings, Layout, listed
 _FIRST_LINES = {
     "utd19": rb'"?day"?,"?interval"?,"?detid"?,.*\bcity\b',
     "pems": rb"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d,\d+,\d+,\d+,[NSEW],[A-Z]{2},",
-    "nem12": rb'"?100"?,"?NEM12|200,\w{10},\w+,\w*,[A-Z]\w,',
-    "toa5": rb'"?TOA5\b',
 }
 _UTD19_VALUES = ["flow", "occ", "speed"]
 _PEMS_COLUMNS = [
@@ -120,22 +118,31 @@ def pems_table(path: Path, hints: Hints) -> tuple[pd.DataFrame, Style, Hints]:
     return pa.Table.from_batches(kept).to_pandas(), Style(","), described
 
 
-def nem12_table(path: Path, hints: Hints, findings: Findings) -> tuple[pd.DataFrame, Style, Hints]:
+def is_nem12(grid: pd.DataFrame) -> bool:
+    """Whether the first cell of a line gives its kind: 200 for a meter's channel, and 300 for a day."""
+    kinds = loose_numbers(grid.iloc[:20, 0]).dropna() if grid.shape[1] > 24 else pd.Series()
+    return {200, 300} <= set(kinds) <= {100, 200, 300, 400, 500, 900} and kinds.iloc[0] <= 200
+
+
+def nem12_table(
+    grid: pd.DataFrame, style: Style, hints: Hints, findings: Findings
+) -> tuple[pd.DataFrame, Style, Hints]:
     """A row for each step of each meter's channel. Only quality A is a reading; the rest are estimates."""
     days: list[tuple[list[str], str, list[str], list[str]]] = []
-    channel: list[str] = []
-    for line, row in enumerate(csv.reader(decode(path, hints, findings).split("\n")), 1):
+    channel, steps = [""], 0
+    cells = grid.reindex(columns=range(grid.columns[-1] + 1)).to_numpy(object, na_value=None).tolist()
+    for line, kind, row in zip(grid.index, loose_numbers(grid.iloc[:, 0]), cells, strict=True):
         try:
-            if row[:1] == ["200"]:
-                channel, steps = [row[1], row[4], row[7]], 1440 // int(row[8])
-            elif row[:1] == ["300"]:
-                if not channel or not row[2 + steps][:1].isalpha():
+            if kind == 200:
+                channel, steps = [row[1], row[4], row[7]], 1440 // int(float(row[8]))
+            elif kind == 300:
+                if not row[2 + steps][:1].isalpha():
                     raise IndexError
                 days.append((channel, row[1], row[2 : 2 + steps], [row[2 + steps]] * steps))
-            elif row[:1] == ["400"]:
+            elif kind == 400:
                 for step in range(int(row[1]) - 1, int(row[2])):
                     days[-1][3][step] = row[3]
-        except (IndexError, ValueError, ZeroDivisionError) as error:
+        except (IndexError, TypeError, ValueError, ZeroDivisionError) as error:
             raise ValueError(f"line {line} is not a NEM12 record of the right length. Mend it.") from error
     clocks = [f"{minute // 60:02}:{minute % 60:02}" for minute in range(1440)]
     rows = [
@@ -146,6 +153,6 @@ def nem12_table(path: Path, hints: Hints, findings: Findings) -> tuple[pd.DataFr
     table = pd.DataFrame(rows, columns=["NMI", "channel", "unit", "time", "value", "quality"], dtype="str")
     is_estimate = ~table["quality"].str.startswith("A")
     findings.marked_missing += int(is_estimate.sum())
-    table["value"] = table["value"].mask(is_estimate | (table["value"] == ""))
+    table["value"] = table["value"].mask(is_estimate)
     columns = {"time": ["time"], "sensor": ["NMI", "channel"], "value": ["value"]}
-    return table, Style(","), dataclasses.replace(hints, **columns, format="long", decimal=".")
+    return table, style, dataclasses.replace(hints, **columns, format="long")

@@ -42,9 +42,9 @@ def sensor_columns(
     not_labels = set(mostly(table[labels], _NO_NAME))
     labels = [name for name in labels if name not in not_labels]
     coded = [name for name in named(others.columns, vocabulary.PART_OF_SENSOR) if name not in labels]
-    codes = _codes(table, labels + coded)
-
     instants = pd.factorize(times)[0]
+    codes = _codes(table, labels + coded, must_recur=instants.any())
+
     if found := _separating(instants, codes, least_gain=1.05):
         if not _are_remarks(found, instants, table, values or numeric):
             return sorted(found, key=list(table.columns).index)
@@ -66,11 +66,13 @@ def sensor_columns(
     return []
 
 
-def _codes(table: pd.DataFrame, names: list[str]) -> Codes:
+def _codes(table: pd.DataFrame, names: list[str], must_recur: bool = True) -> Codes:
     """Numbers the labels of each column that is mostly filled and uses its labels more than once."""
     filled = [name for name in names if 2 * table[name].count() > len(table)][:_MOST_CANDIDATES]
     codes = {name: pd.factorize(table[name], use_na_sentinel=False)[0] for name in filled}
-    return {name: code for name, code in codes.items() if code.max() < max(1, 0.7 * len(table))}
+    return {
+        name: code for name, code in codes.items() if not must_recur or code.max() < max(1, 0.7 * len(table))
+    }
 
 
 def _separating(groups: np.ndarray, codes: Codes, least_gain: float) -> list[str]:

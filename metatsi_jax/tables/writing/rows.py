@@ -147,7 +147,7 @@ class OutputRows:
         is_date = was_date or (self.records.slots is not None and not self.records.style.types)
         if is_date and times.is_normalized:
             return pa.array(times.date[time], pa.date32())
-        return pa.array(times[time])
+        return pa.array(pd.Series(times[time]))
 
     def _carried(self, cells: Cells, is_text: bool = False) -> Column:
         codes, labels = cells
