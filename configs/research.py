@@ -54,8 +54,10 @@ _SIZES: dict[str, dict[str, Any]] = {
 
 def research_config(size: str, *, smoke: dict[str, Any], paper: dict[str, Any], **fields: Any) -> ConfigDict:
     """The experiment's own `fields`, as `smoke` or `paper` changes them if that is the size."""
+    if size == "first_steps":
+        return _first_steps(research_config("paper", smoke=smoke, paper=paper, **fields))
     if size not in _SIZES:
-        raise ValueError(f"unknown size {size!r}; choose smoke, paper or none")
+        raise ValueError(f"unknown size {size!r}; choose smoke, paper, first_steps or none")
     shared = {
         "data": "",  # a folder of wide Parquet files; without one, simulated cities
         "store": "",  # finished cells and models, for experiments to share; by default in the workdir
@@ -75,3 +77,20 @@ def research_config(size: str, *, smoke: dict[str, Any], paper: dict[str, Any], 
         "catalogue": catalogue(size),
     }
     return ConfigDict(shared | _SIZES[size] | fields | {"": {}, "smoke": smoke, "paper": paper}[size])
+
+
+def _first_steps(config: ConfigDict) -> ConfigDict:
+    """The paper's networks, for two steps on two days of a few sensors, with MetaTSI's lattice cut to fit."""
+    config.update(
+        sensors=4, days=2, slots=24, seeds=1, sources=config.sources[:2], targets=config.targets[:1]
+    )
+    config.update({"fit_steps": 2} if "fit_steps" in config else {})
+    for entry in config.catalogue.values():
+        model = entry.get("model", ConfigDict())
+        if "schedule" in entry:
+            entry.schedule.update(steps=2, batch_size=1)
+            model.update({"points": config.days * config.slots} if "points" in model else {})
+        elif "grid" in model:
+            model.grid = {name: values[:1] for name, values in model.grid.items()}
+            model.update({"steps": 2} if "steps" in model else {})
+    return config

@@ -51,7 +51,7 @@ def main(_: Sequence[str]) -> None:
 if __name__ == "__main__":
     flags.DEFINE_string("workdir", None, "Where the results go.", required=True)
     flags.DEFINE_string("data", "", "A folder of wide Parquet files. Without one, the cities are simulated.")
-    flags.DEFINE_enum("size", "", ["", "smoke", "paper"], "The configs' size.")
+    flags.DEFINE_enum("size", "", ["", "smoke", "paper", "first_steps"], "The configs' size.")
     flags.DEFINE_multi_enum(
         "only", [*EXPERIMENTS], [*EXPERIMENTS], "Run this experiment only. May be repeated."
     )

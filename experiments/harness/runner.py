@@ -100,7 +100,7 @@ def publish(workdir: Path, tables: Sequence[str], **figures: Figure) -> None:
 def launch(run: Callable[[Study], None]) -> None:
     """A launcher's command line."""
     config = config_flags.DEFINE_config_file(
-        "config", None, "The config file, then :smoke or :paper if wanted."
+        "config", None, "The config file, then :smoke, :paper or :first_steps if wanted."
     )
     workdir = flags.DEFINE_string("workdir", None, "Where the results go.", required=True)
     flags.mark_flag_as_required("config")

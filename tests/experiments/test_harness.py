@@ -104,7 +104,7 @@ def test_mistakes_are_named(config, tmp_path):
         cross_city_config.get_config("huge")
 
 
-@pytest.mark.parametrize("size", ["smoke", "", "paper"])
+@pytest.mark.parametrize("size", ["smoke", "", "paper", "first_steps"])
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_every_config_names_methods_that_can_be_built(name, size):
     config = importlib.import_module(f"configs.{name}").get_config(size)

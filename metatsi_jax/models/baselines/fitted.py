@@ -55,7 +55,11 @@ class Fitted:
 
 @dataclasses.dataclass(frozen=True)
 class UserFunction:
-    """A caller's own function. It sees every sensor at once, in the table's order, as it may rely on that."""
+    """A caller's own function as a model. It sees every sensor at once, in the table's order.
+
+    Args:
+        function: Fills `values[sensor, step]`, which covers whole days and has NaN in its gaps.
+    """
 
     name: ClassVar[str] = "function"
 
