@@ -1,4 +1,7 @@
+from .aggregates import Aggregate as Aggregate
 from .aggregates import Totals as Totals
+from .aggregates import aggregate as aggregate
+from .aggregates import draws as draws
 from .aggregates import totals as totals
 from .evaluation import Evaluation as Evaluation
 from .evaluation import evaluate as evaluate

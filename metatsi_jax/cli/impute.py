@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from metatsi_jax.aggregates.sums import Totals, check_summable, summed
+from metatsi_jax.aggregates import Totals, aggregate_many, check_aggregates
 from metatsi_jax.cli import job
 from metatsi_jax.cli.options import Options
 from metatsi_jax.cli.terminal import say
@@ -30,12 +30,12 @@ def run(options: Options) -> None:
     if options.output:
         check_fits(options.output, frame if at is None else _on_rows(frame, at), loaded.layout, len(extras))
     if options.totals:
-        check_summable(frame, options.period)
+        check_aggregates(frame, ["total"], options.period, fill_options.get("kinds"))
 
     evaluation = None
-    if options.report or (options.totals and frame.isna().any(axis=None)):
+    if options.report:
         evaluation = evaluate(frame, options.level, **fill_options)
-    level = options.level if "lower" in extras or options.totals or options.report else None
+    level = options.level if "lower" in extras or options.report else None
     with warnings.catch_warnings(action="ignore", category=LeftEmptyWarning):  # the summary says it
         (value, *ends), imputed, findings = fill(
             frame, Request.of(options.statistic, level), at=at, **fill_options
@@ -49,7 +49,16 @@ def run(options: Options) -> None:
         layers = {name: getattr(filled, name) for name in extras}
         say([*write_table(options.output, filled.value, loaded.layout, layers), f"Wrote {options.output}."])
     if options.totals:
-        _write_totals(options.totals, summed(filled, evaluation, options.period))
+        with warnings.catch_warnings(action="ignore", category=LeftEmptyWarning):
+            sums = aggregate_many(
+                frame,
+                ["total"],
+                options.period,
+                options.level,
+                fills=loaded.fills.get("imputed"),
+                **fill_options,
+            )
+        _write_totals(options.totals, Totals.of(sums["total"]))
         say([f"Wrote {options.totals}."])
     if options.report:
         from metatsi_jax.report import write_report  # imports matplotlib

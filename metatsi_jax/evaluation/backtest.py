@@ -1,5 +1,6 @@
 """`evaluate`: hides readings, fills them, and scores the fills beside two simple methods."""
 
+import operator
 import warnings
 from collections.abc import Iterable
 from typing import Unpack
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from metatsi_jax.evaluation.rounds import Rounds, affordable_rounds
 from metatsi_jax.evaluation.scores import Evaluation
-from metatsi_jax.filling import FillOptions, LeftEmptyWarning, arguments, fill, takes_fill_options
+from metatsi_jax.filling import Filling, FillOptions, LeftEmptyWarning, arguments, fill, takes_fill_options
 from metatsi_jax.filling.rows import gap_lengths
 from metatsi_jax.filling.weights import resolve
 from metatsi_jax.models.interface import Request
@@ -46,8 +47,8 @@ def evaluate(
     _check(frame, rounds, mask is not None)
     given = None if mask is None else _given_mask(mask, frame)
     with warnings.catch_warnings(action="ignore", category=LeftEmptyWarning):
-        imputed, findings = fill(frame, Request(), **_simple(options, "average"))[1:]
-        wanted, cadence = imputed.to_numpy().T, findings.cadence.total_seconds()
+        wanted, findings = operator.attrgetter("wanted", "findings")(Filling.of(frame, **options))
+        cadence = findings.cadence.total_seconds()
         masks: Iterable[np.ndarray] = [] if given is None else [given]
         own_gaps = False
         if given is None:

@@ -61,7 +61,7 @@ def fill(
         index, known, layers, findings = job.index, job.known, _layers(job, request), job.findings
         findings.warn()
     imputed = np.isnan(known.T) & ~np.isnan(layers[0])
-    return Filled([_like(table, layer, index) for layer in layers], _like(table, imputed, index), findings)
+    return Filled([like(table, layer, index) for layer in layers], like(table, imputed, index), findings)
 
 
 def _layers(job: Filling, request: Request) -> list[Float[np.ndarray, "n rows"]]:
@@ -75,12 +75,12 @@ def _layers(job: Filling, request: Request) -> list[Float[np.ndarray, "n rows"]]
     return layers
 
 
-def _like(
+def like(
     table: Table, layer: Float[np.ndarray, "n rows"] | Bool[np.ndarray, "n rows"], index: pd.DatetimeIndex
 ) -> Table:
     """The layer in the table's own type. Columns keep their dtype where it can hold the fills."""
     if isinstance(table, pd.Series):
-        return _like(table.to_frame(), layer, index).iloc[:, 0].rename(table.name)
+        return like(table.to_frame(), layer, index).iloc[:, 0].rename(table.name)
     frame = pd.DataFrame(layer.T, index, copy=False)
     if layer.dtype != bool:
         same_rows, kept = index is table.index, {}

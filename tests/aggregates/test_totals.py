@@ -2,18 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from metatsi_jax import Estimate, Evaluation, impute, totals
-from metatsi_jax.aggregates.sums import summed
-from metatsi_jax.filling.api import Findings
-from metatsi_jax.tables import gaps
-from metatsi_jax.tables.simulation import simulate_city
+from metatsi_jax import LeftEmptyWarning, impute, totals
+from metatsi_jax.aggregates import aggregate_many
 
-
-@pytest.fixture(scope="module")
-def frame():
-    frame = simulate_city(np.random.default_rng(3), 8, 14, 24).to_frame()
-    frame.iloc[24:30, 0] = frame.iloc[96:144, 1] = frame.iloc[200:203] = np.nan
-    return frame
+FREE = {"model": "profile"}
 
 
 def test_totals_add_up_the_fill_with_absent_rows_included(frame):
@@ -25,12 +17,12 @@ def test_totals_add_up_the_fill_with_absent_rows_included(frame):
 
 
 def test_a_period_with_a_gap_left_empty_has_no_total(frame):
-    result = totals(frame, max_gap="12h")
+    result = totals(frame, max_gap="12h", **FREE)
     assert np.argwhere(result.total.isna()).tolist() == [[4, 1], [5, 1]]
 
 
 def test_a_partial_period_says_so(frame):
-    np.testing.assert_allclose(totals(frame, "month").span_share, 14 / 31)
+    np.testing.assert_allclose(totals(frame, "month", **FREE).span_share, 14 / 31)
 
 
 def test_what_cannot_be_summed_is_refused(frame):
@@ -45,28 +37,86 @@ def test_what_cannot_be_summed_is_refused(frame):
         totals(frame.set_axis(frame.index + jitter))
 
 
-@pytest.mark.parametrize("correlation", [0.0, 0.3, 0.9])
-def test_the_interval_covers_totals_whatever_the_errors_share(correlation):
-    rng, sensors, days = np.random.default_rng(0), 40, 60
-    times = pd.date_range("2024-01-01", periods=days * 24, freq="h")
+def test_an_interval_stays_within_the_bounds(frame):
+    result = totals(frame.clip(upper=600), "hour", bounds=(0, 600), **FREE)
+    assert result.upper.max(axis=None) == 600 and result.lower.min(axis=None) >= 0
 
-    def errors():
-        shared = rng.normal(size=(days, sensors)).repeat(24, 0)
-        return correlation**0.5 * shared + (1 - correlation) ** 0.5 * rng.normal(size=shared.shape)
 
-    imputed = pd.DataFrame(gaps.outages(rng, (sensors, len(times)), 0.3, (1, 48)).T, times)
-    value = 100 + imputed * errors()
-    findings = Findings(pd.Timedelta(hours=1), [], times[:0], [])
-    filled = Estimate(value, value - 1.645 * imputed, value + 1.645 * imputed, imputed, findings)
-    sensor, row = np.nonzero(gaps.outages(rng, (sensors, len(times)), 0.3, (1, 48)))
-    fill = 100 + errors()[row, sensor]
-    hidden = {"round": 0, "sensor": pd.Categorical(sensor), "row": row, "reading": 100, "model": fill}
-    evaluation = Evaluation(pd.DataFrame(hidden | {"lower": fill - 1.645, "upper": fill + 1.645}), 0.9, True)
-
-    result = summed(filled, evaluation, "day")
-    covered, share = (
-        ((result.lower <= 2400) & (result.upper >= 2400)).to_numpy(),
-        result.filled_share.to_numpy(),
+def test_a_change_of_cadence_keeps_each_rows_own_length():
+    times = pd.date_range("2024-01-01", periods=72, freq="h").append(
+        pd.date_range("2024-01-04", periods=288, freq="15min")
     )
-    assert covered[(share > 0) & (share < 0.3)].mean() == pytest.approx(0.9, abs=0.05)
-    assert covered[share > 0.7].mean() == pytest.approx(0.9, abs=0.05)
+    flow = pd.Series(np.where(times.day < 4, 100.0, 300), times).drop(times[[20, 21, 200]])
+    result = aggregate_many(flow, ["total", "mean", "p25"], "week", kinds="rate", model="linear")
+    assert [each.value.iloc[0, 0] for each in result.values()] == pytest.approx(
+        [72 * 400, 200, 100], rel=0.01
+    )
+
+
+def test_absent_months_are_filled_and_counted():
+    months = pd.date_range("2021-01", "2023-12", freq="MS")
+    gas = pd.Series(100 + np.random.default_rng(0).normal(size=36), months)
+    result = totals(gas.drop(months[[12, 13]]), "year", model="linear")
+    np.testing.assert_allclose(result.total.iloc[:, 0], gas.resample("YS").sum(), rtol=0.01)
+    np.testing.assert_allclose(result.filled_share.iloc[:, 0], [0, 1 / 6, 0])
+    np.testing.assert_allclose(result.span_share, 1)
+    assert list((result.lower < result.upper).iloc[:, 0]) == [False, True, False]
+
+
+@pytest.mark.parametrize("cadence", ["45min", "90min"])
+def test_any_regular_cadence_is_summed(frame, cadence):
+    table = frame.set_axis(pd.date_range("2024-01-01", periods=len(frame), freq=cadence))
+    np.testing.assert_allclose(totals(table, **FREE).total, impute(table, **FREE).resample("D").sum())
+
+
+def test_a_table_too_sparse_to_test_has_intervals(frame):
+    sparse = frame.where(np.arange(len(frame))[:, None] == 45 * np.arange(8) + 7)
+    result = totals(sparse)
+    assert ((result.lower < result.total) & (result.total < result.upper)).all(axis=None)
+
+
+def test_a_registers_total_is_its_use_and_exact_around_a_whole_gap(truth, frame):
+    register = (truth.cumsum().shift(fill_value=0) + 1e6).where(frame.notna())
+    result, used = totals(register, kinds="register", **FREE), truth.iloc[:-1].resample("D").sum()
+    np.testing.assert_allclose(result.total.sum(), used.sum())
+    for part in (result.lower, result.total, result.upper):
+        np.testing.assert_allclose(part.iloc[2:, 0], used.iloc[2:, 0])
+        np.testing.assert_allclose(part.iloc[8], used.iloc[8])
+    assert (result.lower < result.upper).iloc[4:6, 1].all()
+
+
+def test_a_register_has_no_total_next_to_a_gap_left_empty(truth, frame):
+    register = truth.cumsum().where(frame.notna())
+    result = totals(register, kinds="register", max_gap="12h", **FREE)
+    assert list(np.flatnonzero(result.total.iloc[:, 1].isna())) == [3, 4, 5]
+
+
+def test_closed_hours_count_as_nothing(truth):
+    by_day = pd.Series(truth.index.hour.isin(range(7, 22)), truth.index)
+    table = truth.assign(sensor_0=truth["sensor_0"].where(by_day), sensor_1=truth["sensor_0"].mask(by_day))
+    table.iloc[34, 0] = np.nan
+    with pytest.warns(LeftEmptyWarning):
+        result = totals(table, **FREE)
+    np.testing.assert_allclose(
+        result.total.iloc[:, :2].sum(axis=1), truth["sensor_0"].resample("D").sum(), rtol=0.05
+    )
+    assert result.filled_share.to_numpy().sum() == pytest.approx(1 / 15)
+
+
+def test_published_fills_are_added_up_but_narrow_no_interval(frame):
+    published = impute(frame, **FREE).where(frame.isna()) + 1
+    new, kept = (
+        aggregate_many(frame, ["total"], fills=fills, **FREE)["total"] for fills in (None, published)
+    )
+    np.testing.assert_allclose(kept.value, frame.fillna(published).resample("D").sum())
+    np.testing.assert_allclose(kept.lower, new.lower, rtol=0.01)
+
+
+def test_a_short_counts_total_is_as_unsure_as_the_other_sensors_levels():
+    rng, times = np.random.default_rng(0), pd.date_range("2023-01-01", periods=365, freq="D")
+    seasons = 30 * rng.normal(size=40) * np.cos(2 * np.pi * np.arange(365) / 365)[:, None]
+    truth = pd.DataFrame(200 + seasons + rng.normal(0, 5, (365, 40)), times)
+    seen = truth.copy()
+    seen.iloc[14:, :12] = np.nan
+    result = totals(seen, "year", extend=True, model="average")
+    assert truth.sum().between(result.lower.iloc[0], result.upper.iloc[0])[:12].mean() >= 0.75

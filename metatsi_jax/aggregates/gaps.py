@@ -1,0 +1,79 @@
+"""The cells to draw in one channel, and their draws."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from metatsi_jax.aggregates.marginals import QUANTILES, Marginals
+from metatsi_jax.aggregates.persistence import CLASSES, GapCells, Noise, Shares, score_shares
+from metatsi_jax.filling import Filling
+from metatsi_jax.models.interface import Request
+from metatsi_jax.tables.grid import elapsed_seconds
+
+Scores = Float[np.ndarray, "cells draws"]
+Draw = Callable[[int], Float[np.ndarray, "draws cells"]]
+
+
+class Gaps(NamedTuple):
+    channel: int
+    rows: Int[np.ndarray, " cells"]
+    cells: GapCells
+    marginals: Marginals
+    is_whole: bool  # the channel reads whole numbers only
+
+    def drawer(
+        self,
+        variances: Shares,
+        rng: np.random.Generator,
+        shared: Callable[[Scores, Noise], Scores] | None = None,
+    ) -> Draw:
+        """A function that gives so many draws.
+
+        Args:
+            variances: Those of the back-test's errors, as multiples of what the model expected. Where they
+                add up to more than 1, the model was too sure, and its distributions are widened.
+            rng: The source of the draws.
+            shared: Mixes what other channels share into this one's normal scores.
+        """
+        classes = self.cells.classes
+        marginals = self.marginals.widened(np.sqrt(np.maximum(variances.sum(1), 1))[classes])
+        before, after = (
+            np.bincount(classes, each.spread**2, CLASSES) + 1e-300 for each in (self.marginals, marginals)
+        )
+        noise = Noise.of(self.cells, score_shares(variances, after / before, marginals.linearity))
+
+        def draw(count: int) -> Float[np.ndarray, "draws cells"]:
+            scores = noise.weights @ rng.standard_normal((len(noise.scale), count), np.float32)
+            values = marginals.at(shared(scores, noise) if shared else scores)
+            if self.is_whole:  # rounding up or down at random keeps the mean
+                values += rng.random(values.shape[::-1], np.float32).T
+                np.clip(np.floor(values, out=values), *marginals.limits, out=values)
+            return values
+
+        return draw
+
+
+def gaps_of(job: Filling) -> Iterator[Gaps]:
+    """Runs the model, and yields each channel that has cells to fill. The rows are in order of time."""
+    space, steps = job.space, row_steps(job)
+    for channels, layers in job.channel_answers(Request("mean", QUANTILES)):
+        for channel, answers in zip(channels, layers.swapaxes(0, 1), strict=True):
+            values, sensor = space.channels[:, channel], space.owner[channel]
+            read, wanted = ~np.isnan(values), job.wanted[sensor]
+            if (
+                space.kind_of[sensor] == "register" and wanted.any()
+            ):  # it needs the use up to its next reading
+                wanted = ~read
+            rows = np.flatnonzero(wanted & ~np.isnan(answers[0]))
+            if len(rows):
+                marginals = Marginals.of(answers[:, rows], *job.channel_limits[:, channel])
+                yield Gaps(
+                    channel, rows, GapCells.of(steps, read, rows), marginals, not (values[read] % 1).any()
+                )
+
+
+def row_steps(job: Filling) -> Int[np.ndarray, " rows"]:
+    seconds = elapsed_seconds(job.index)
+    return np.round((seconds - seconds[0]) / job.gridded.cadence).astype(int)
