@@ -18,18 +18,24 @@ def closed_on(grid: Grid, recorded: Bool[np.ndarray, " t"]) -> Bool[np.ndarray, 
     return closed_steps(recorded, grid.weekdays()) if has_closures else np.zeros(grid.steps, bool)
 
 
-def closed_steps(recorded: Bool[np.ndarray, " t"], weekday: Int[np.ndarray, " d"]) -> Bool[np.ndarray, " t"]:
-    """Hours of the day, or of the week, that are never recorded, too regularly for chance."""
-    where = np.flatnonzero(recorded)
-    step = np.arange(len(recorded)).reshape(len(weekday), -1)
-    recorded, inside = (
-        _held(recorded, step.shape[1]).reshape(step.shape),
-        (where[0] <= step) & (step <= where[-1]),
-    )
-    closed = np.tile(_never_recorded(recorded, inside), (len(weekday), 1))
+def closed_steps(
+    recorded: Bool[np.ndarray, " t"],
+    weekday: Int[np.ndarray, " d"],
+    known: Bool[np.ndarray, " t"] | None = None,
+) -> Bool[np.ndarray, " t"]:
+    """Hours of the day, or of the week, that are never recorded, too regularly for chance.
+
+    Steps that are `known` to be closed are no evidence.
+    """
+    where, shape = np.flatnonzero(recorded), (len(weekday), len(recorded) // len(weekday))
+    inside = np.zeros_like(recorded)
+    inside[where[0] : where[-1] + 1] = True
+    inside = (inside if known is None else inside & ~known).reshape(shape)
+    recorded = _held(recorded, shape[1]).reshape(shape)
+    closed = np.tile(_never_recorded(recorded, inside, weekday), (len(weekday), 1))
     silent_weekdays = ~np.isin(weekday, weekday[recorded.any(1)])
     for days in (silent_weekdays, *_DAY_GROUPS[:, weekday]):
-        closed[days] |= _never_recorded(recorded, inside & ~closed, days)
+        closed[days] |= _never_recorded(recorded, inside & ~closed, weekday, days)
     return closed.ravel()
 
 
@@ -49,7 +55,10 @@ def own_closed_steps(
         stretches = (silent & ~np.roll(silent, 1, 1)).sum(1)
         missed = share * (silent @ (repeats * (repeats >= _FEWEST_REPEATS)))
         worth_testing |= (stretches <= _MOST_STRETCHES) & (missed >= _FEWEST_MISSED)
-    found = {each: closed_steps(recorded[each], weekday) & ~shared for each in np.flatnonzero(worth_testing)}
+    found = {
+        each: closed_steps(recorded[each], weekday, shared) & ~shared
+        for each in np.flatnonzero(worth_testing)
+    }
     return {int(sensor): closed for sensor, closed in found.items() if closed.any()}
 
 
@@ -65,7 +74,10 @@ def _held(recorded: Bool[np.ndarray, " t"], slots: int) -> Bool[np.ndarray, " t"
 
 
 def _never_recorded(
-    recorded: Bool[np.ndarray, "d p"], inside: Bool[np.ndarray, "d p"], days: np.ndarray | slice = slice(None)
+    recorded: Bool[np.ndarray, "d p"],
+    inside: Bool[np.ndarray, "d p"],
+    weekday: Int[np.ndarray, " d"],
+    days: np.ndarray | slice = slice(None),
 ) -> Bool[np.ndarray, " p"]:
     """The stretches of slots that are empty on all these days, if chance cannot explain them."""
     slots = recorded.shape[1]
@@ -92,5 +104,9 @@ def _never_recorded(
         heard = np.r_[0, np.cumsum(recorded[elsewhere])]
         silent = heard[len(stretch) :] == heard[: -len(stretch)]
         chance = (silent.sum() + len(stretch) / 4) / (len(silent) + len(stretch) / 2)
+        if len(other_days := np.setdiff1d(weekday[recorded[:, stretch].any(1)], weekday[days])):
+            # Hours that are seldom recorded on any day are often empty on one weekday too.
+            seen = np.isin(weekday, other_days) & inside[:, stretch].all(1)
+            chance = max(chance, (~recorded[seen][:, stretch].any(1)).sum() / max(seen.sum(), 1))
         closed[stretch] = chance**repeats * 7 * slots / len(stretch) < _CLOSED_BY_CHANCE
     return closed

@@ -1,3 +1,4 @@
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,6 +27,19 @@ def test_two_workers_fill_partitions_as_impute_fills_the_whole(tmp_path):
     filled = pd.concat(pd.read_parquet(tmp_path / "out" / name) for name in ("a.parquet", "b.parquet"))
     pd.testing.assert_frame_equal(filled[seen.columns], expected, check_freq=False, rtol=1e-4, atol=1e-3)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out"]
+
+
+def test_an_archive_takes_kinds_and_covariates(tmp_path):
+    truth = hourly_counts()
+    seen = thinned(truth.assign(s0=truth.s0.cumsum(), s1=truth.s1 % 360, s2=truth.s2 // 200), 0.2)
+    (tmp_path / "in").mkdir()
+    seen.to_parquet(tmp_path / "in" / "a.parquet")
+    options = {"kinds": {"s1": "direction", "s2": "category"}, "covariates": truth.s7, "model": "profile"}
+    with dask.config.set(scheduler="synchronous"):
+        impute_archive(tmp_path / "in", tmp_path / "out", **options)
+    pd.testing.assert_frame_equal(
+        pd.read_parquet(tmp_path / "out" / "a.parquet"), impute(seen, **options), check_freq=False
+    )
 
 
 def test_an_existing_output_or_a_folder_without_tables_is_refused(tmp_path):

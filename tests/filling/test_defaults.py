@@ -150,3 +150,13 @@ def test_a_forked_child_is_told_what_to_do():
     child.start()
     assert "spawn" in errors.get(timeout=120)
     child.join()
+
+
+@settings(max_examples=20)
+@given(hidden=st.floats(0.7, 0.97), seed=st.integers(0, 999), days=st.integers(5, 21))
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_sparse_counts_beside_a_shared_night_are_plain_and_open(hidden, seed, days):
+    seen = thinned(hourly_counts(90, days, sensors=64).clip(upper=360), hidden, seed)
+    seen[seen.index.hour < 6] = np.nan
+    findings = estimate(seen, model=nonsense).findings
+    assert findings.left_empty == [] and findings.kinds == {}

@@ -8,9 +8,14 @@ from jaxtyping import Float
 from scipy.special import ndtr
 
 from metatsi_jax.filling.kinds.timeline import Timeline
+from metatsi_jax.tables.grid import DAY, HOUR
 
 _WIND_DIRECTION = re.compile(r"wind.?(dir|richt|bearing)|(?<![a-z])wdir", re.IGNORECASE)
+_CLOSE_SECONDS = 3 * HOUR
 _FEWEST_CROSSINGS = 3
+_DEVIATIONS = 3  # by which the crossings exceed chance
+_NEAR_NORTH = 15
+_UNEVEN_SIDES = 4
 _CROSSING_IN_STEPS = 5  # a turn through north is at most this many times the size of other turns
 
 
@@ -25,13 +30,23 @@ def is_evident(name: Hashable, readings: Float[np.ndarray, " rows"], timeline: T
         return False
     if _WIND_DIRECTION.search(str(name)):
         return True
-    taken = readings[~np.isnan(readings)]
-    jumps = np.abs(np.diff(taken))
-    crossings = jumps > 270
-    if crossings.sum() < max(_FEWEST_CROSSINGS, 0.5 * (jumps > 180).sum()):
+    rows = np.flatnonzero(~np.isnan(readings))
+    close = np.diff(timeline.elapsed[rows]) <= max(_CLOSE_SECONDS, np.diff(timeline.elapsed).min(initial=DAY))
+    before, after = readings[rows[:-1][close]], readings[rows[1:][close]]
+    jumps = np.abs(after - before)
+    # Among random values, a quarter of the jumps of more than 180 are jumps of more than 270.
+    crossings, large = jumps > 270, np.count_nonzero(jumps > 180)
+    if crossings.sum() < max(_FEWEST_CROSSINGS, large / 2, large / 4 + _DEVIATIONS * np.sqrt(3 * large / 16)):
         return False
-    # A machine that switches between off and 350 also jumps, but it hardly moves while it is off.
-    east = jumps[(taken[1:] < 180) & (taken[:-1] < 180)]
+    # North is no edge: readings are about as common on both sides. Counts are rare near their highest.
+    sides = (
+        np.count_nonzero(readings > 360 - _NEAR_NORTH),
+        np.count_nonzero((readings > 0) & (readings < _NEAR_NORTH)),
+    )
+    if min(sides) < max(sides) / _UNEVEN_SIDES or not min(sides):
+        return False
+    # A machine that switches between idle and 350 also jumps, but it hardly moves while it is idle.
+    east = jumps[(before < 180) & (after < 180)]
     return len(east) > 0 and np.median(360 - jumps[crossings]) < _CROSSING_IN_STEPS * np.median(east)
 
 

@@ -13,9 +13,10 @@ from metatsi_jax.tables.grid import DAY, HOUR
 _FEWEST_RISES = 12
 _RISES_PER_RESET = 4
 _RISES_PER_CORRECTION = 100
-_DAYS_FOR_A_RHYTHM = 2
+_FEWEST_DAYS = 1.9
 _RHYTHM_SHARE = 0.25  # of the use's variance, beyond chance, that the time of day explains
-_DAYS_WITHOUT_A_RHYTHM = 14  # a river or a tank seldom rises for longer
+_BURSTY_VARIATION, _BURSTY_CORRELATION = 0.6, 0.9  # as in a household's use
+_BURSTY_RISE_DAYS, _LONG_RISE_DAYS = 5, 10  # a river or a tank seldom rises for longer
 _SMOOTH_RISE = 0.98  # the use of a smooth rise correlates more than this from one interval to the next
 # Changes of use correlate at -2/3 for noise on a steady rise, and at -1/2 or more for real use.
 _NOISY_RISE = -0.53
@@ -24,19 +25,22 @@ _ERROR_CORRELATION = 0.15  # between the errors of the use in any two rows of on
 
 
 def is_evident(name: Hashable, readings: Float[np.ndarray, " rows"], timeline: Timeline) -> bool:
-    """It falls only when it is reset, and it rises as use does: by the time of day, or unevenly for weeks."""
+    """It falls only at resets, and rises as use does: by the time of day, or unevenly for many days."""
     changes = np.diff(readings[~np.isnan(readings)])
     rises = np.count_nonzero(changes > 0)
     if rises < max(_FEWEST_RISES, _RISES_PER_RESET * np.count_nonzero(changes < 0)):
         return False
     use = Use.of(readings, timeline)
+    days = np.ptp(timeline.clock[use.rows]) / DAY
     exchanges = np.isnan(use.used) & ~use.restarted
-    if np.count_nonzero((use.used < 0) | exchanges) > exchanges.any() + rises / _RISES_PER_CORRECTION:
+    if np.count_nonzero((use.used < 0) | exchanges) > rises / _RISES_PER_CORRECTION + (
+        exchanges.any() and days >= _LONG_RISE_DAYS
+    ):
         return False
     clock, seconds = timeline.clock[use.rows], np.diff(timeline.elapsed[use.rows])
     known = (use.used >= 0) & (seconds > 0)
-    used, seconds, days = use.used[known], seconds[known], (clock[-1] - clock[0]) / DAY
-    if len(used) < _FEWEST_RISES or days < _DAYS_FOR_A_RHYTHM - 0.1:
+    used, seconds = use.used[known], seconds[known]
+    if len(used) < _FEWEST_RISES or days < _FEWEST_DAYS:
         return False
     rates = used / seconds
     # Months of equal use differ in their rates, so both must vary.
@@ -44,7 +48,8 @@ def is_evident(name: Hashable, readings: Float[np.ndarray, " rows"], timeline: T
         return False
     if _rhythm(rates, clock[1:][known]) > _RHYTHM_SHARE:
         return True
-    return days >= _DAYS_WITHOUT_A_RHYTHM - 1 and _is_uneven(used, rates)
+    is_bursty = rates.std() > _BURSTY_VARIATION * rates.mean() and _correlation(rates) < _BURSTY_CORRELATION
+    return days >= (_BURSTY_RISE_DAYS if is_bursty else _LONG_RISE_DAYS) and _is_uneven(used, rates)
 
 
 def _is_uneven(used: Float[np.ndarray, " k"], rates: Float[np.ndarray, " k"]) -> bool:

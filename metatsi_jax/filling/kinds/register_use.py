@@ -10,6 +10,7 @@ from metatsi_jax.filling.kinds.timeline import Timeline
 from metatsi_jax.tables.grid import DAY
 
 _PLAUSIBLE_RATES = 20  # use is plausible up to this many times the meter's high rate
+_LIKELY_RATES = 3  # a fall is a reset or a rollover only if that makes its use no more than this
 _HIGH_QUANTILE = 0.9
 _BINARY_MODULI = 2.0 ** np.array([8, 15, 16, 24, 31, 32])
 _FEWEST_DAILY_RESETS = 3
@@ -42,10 +43,14 @@ class Use(NamedTuple):
         exchanged = (rises > plausible) & (2 * rises > rises[rises > 0].sum()) & (high_rate > 0)
         modulus = _next_modulus(np.where(fell, values[:-1], 1))
         daily_reset = _daily_reset(values, timeline.clock[rows], fell)
-        # Twice the high rate, since a reset may also happen to come near a round number.
-        rolled = fell & (modulus + rises <= 2 * high_rate * seconds) & (daily_reset is None)
+        likely = _LIKELY_RATES * high_rate * seconds
+        # Over a long gap the use is near its mean. More than that means a reset, not a rollover.
+        usual = 2 * np.clip(rises, 0, likely).sum() / max(seconds.sum(), 1e-9) * seconds + likely.min(
+            initial=np.inf
+        )
+        rolled = fell & (modulus + rises <= np.minimum(likely, usual)) & (daily_reset is None)
         used = np.where(rolled, modulus + rises, np.where(fell | exchanged, np.nan, rises))
-        restarted = fell & ~rolled & (values[1:] >= 0) & (values[1:] <= plausible)
+        restarted = fell & ~rolled & (values[1:] >= 0) & (values[1:] <= likely)
         if daily_reset is not None:
             new_day = np.diff((timeline.clock[rows] - daily_reset) // DAY) > 0
             used[new_day], restarted[new_day] = np.nan, True
