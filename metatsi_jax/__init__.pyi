@@ -5,6 +5,8 @@ from .aggregates import draws as draws
 from .aggregates import totals as totals
 from .evaluation import Evaluation as Evaluation
 from .evaluation import evaluate as evaluate
+from .faults import drop_suspects as drop_suspects
+from .faults import suspects as suspects
 from .filling import Estimate as Estimate
 from .filling import FillOptions as FillOptions
 from .filling import Findings as Findings

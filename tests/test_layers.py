@@ -3,7 +3,18 @@ from pathlib import Path
 
 import pytest
 
-LAYERS = ("maths", "tables", "training", "models", "filling", "evaluation", "aggregates", "report", "cli")
+LAYERS = (
+    "maths",
+    "tables",
+    "training",
+    "models",
+    "filling",
+    "faults",
+    "evaluation",
+    "aggregates",
+    "report",
+    "cli",
+)
 PACKAGE = Path(__file__).parent.parent / "metatsi_jax"
 
 

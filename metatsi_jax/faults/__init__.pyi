@@ -1,0 +1,2 @@
+from .listing import drop_suspects as drop_suspects
+from .listing import suspects as suspects
