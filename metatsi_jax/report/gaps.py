@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Bool, Float, Int
 
-from metatsi_jax.filling import Estimate, Findings
+from metatsi_jax.filling import Estimate, Findings, arguments
 
 
 class SensorGaps(NamedTuple):
@@ -35,7 +35,9 @@ class Gaps:
         readings: pd.DataFrame | None = None,
     ) -> None:
         """`readings` is the table that was filled, which is needed only if `value` is at other times."""
-        self.value, self.imputed, self.findings, self._readings = value, imputed, findings, readings
+        self.value, self.findings = value, findings
+        self.is_fill, self._values = imputed.to_numpy(bool), arguments.readings(value)
+        self._readings = None if readings is None else arguments.readings(readings)
         self.reading_times = value.index if readings is None else readings.index
         self._seconds, self._reading_seconds = (
             (times - value.index[0]).total_seconds().to_numpy() for times in (value.index, self.reading_times)
@@ -53,12 +55,12 @@ class Gaps:
     def readings(self, place: int) -> Float[np.ndarray, " reading_times"]:
         """What the sensor in this column read, with NaN at the other times."""
         if self._readings is not None:
-            return column(self._readings, place)
-        return np.where(column(self.imputed, place), np.nan, column(self.value, place))
+            return self._readings[:, place]
+        return np.where(self.is_fill[:, place], np.nan, self._values[:, place])
 
     def __getitem__(self, place: int) -> SensorGaps:
-        is_filled, name = column(self.imputed, place) > 0, self.value.columns[place]
-        is_empty = np.isnan(column(self.value, place)) & self._is_open
+        is_filled, name = self.is_fill[:, place], self.value.columns[place]
+        is_empty = np.isnan(self._values[:, place]) & self._is_open
         if name in self.findings.closed:
             is_empty &= ~self.findings.closed[[name]].to_numpy().any(1)
         rows = self._order[(is_filled | is_empty)[self._order]]
@@ -90,8 +92,3 @@ class Gaps:
 
         names = self.value.columns.to_flat_index()
         return pd.DataFrame([counts(self[place]) for place in range(len(names))], names)
-
-
-def column(frame: pd.DataFrame, place: int) -> Float[np.ndarray, " rows"]:
-    """A column of any numeric type as floats."""
-    return frame.iloc[:, place].to_numpy(float, na_value=np.nan)

@@ -17,11 +17,12 @@ from metatsi_jax.aggregates import Totals
 from metatsi_jax.evaluation import Evaluation
 from metatsi_jax.filling import Estimate
 from metatsi_jax.report import views
-from metatsi_jax.report.gaps import Gaps, SensorGaps, column
+from metatsi_jax.report.gaps import Gaps, SensorGaps
 from metatsi_jax.report.summary import METHOD_NAMES
 
 # These limits are for all the sensors together, and keep a page small enough to send.
 MOST_POINTS = 2_500_000  # beyond this, rows are averaged
+MOST_MEANS = 1_000_000  # fewer, since a mean can hold a reading, a fill and an interval
 MOST_GAPS = 200_000  # beyond this, only each sensor's longest are listed
 MOST_FIGURES = 200_000  # beyond this, an aggregate has only its first periods
 
@@ -57,15 +58,18 @@ class Axis:
 def series(filled: Estimate[pd.DataFrame], gaps: Gaps) -> dict[str, Any]:
     """Each sensor's readings, fills and gaps. Readings have their own times, which `at=` sets apart."""
     sensors, times = filled.value.shape[1], filled.value.index
-    most = int(np.clip(MOST_POINTS // sensors, 1, _MOST_POINTS_OF_ONE_SENSOR))
+    cells = sensors * max(len(times), len(gaps.reading_times))
+    points = MOST_POINTS if cells <= MOST_POINTS else MOST_MEANS
+    most = int(np.clip(points // sensors, 1, _MOST_POINTS_OF_ONE_SENSOR))
     taken = gaps.reading_times.tz_convert(times.tz) if times.tz else gaps.reading_times
     reading_axis, fill_axis = (Axis(each, filled.findings.cadence, most) for each in (taken, times))
 
     def of_sensor(place: int) -> dict[str, Any]:
-        layers = np.array([column(part, place) for part in (filled.value, filled.lower, filled.upper)])
+        parts = filled.value, filled.lower, filled.upper
+        layers = np.array([part.iloc[:, place].to_numpy(float, na_value=np.nan) for part in parts])
         decimals, own = _decimals(layers[0]), gaps[place]
         readings = reading_axis.means(gaps.readings(place))
-        fills = fill_axis.means(np.where(column(filled.imputed, place), layers, np.nan))
+        fills = fill_axis.means(np.where(gaps.is_fill[:, place], layers, np.nan))
         return {
             "readings": _packed(readings.round(decimals) if reading_axis.rows > 1 else readings),
             "fills": _packed(fills.round(decimals)),

@@ -55,7 +55,7 @@ def amount_lines(gaps: Gaps) -> Iterator[str]:
         f"{zone}, with a reading every {duration(gaps.findings.cadence)}."
     )
     yield f"Filled {filled:,} of {value.size:,} cells ({percent(filled / value.size)})."
-    if beside := gaps.imputed.to_numpy().sum() - filled:
+    if beside := gaps.is_fill.sum() - filled:
         yield f"Also estimated {counted(beside, 'cell')} close to a reading, and so not in a gap."
     if filled:
         longest = gaps.by_sensor["longest_filled"]

@@ -366,7 +366,8 @@ def test_a_new_grid_shows_the_readings_and_their_own_gaps(browser, tmp_path):
 
 
 def test_a_wide_table_names_what_is_pointed_at_and_calls_means_means(browser, tmp_path, results, monkeypatch):
-    monkeypatch.setattr(payload, "MOST_POINTS", 591 * 168)
+    for limit in ("MOST_POINTS", "MOST_MEANS"):
+        monkeypatch.setattr(payload, limit, 591 * 168)
     filled, evaluation = results([f"loop {number:03}" for number in range(591)])
     imputed = filled.imputed.copy()
     imputed.iloc[40:60, 333] = True
