@@ -1,4 +1,4 @@
-"""What the commands share: reading files, the options of a fill and checking outputs."""
+"""What the commands share: reading and screening files, the options of a fill, and outputs."""
 
 import dataclasses
 import re
@@ -9,14 +9,18 @@ import pandas as pd
 
 from metatsi_jax.cli.options import Options
 from metatsi_jax.cli.terminal import say
-from metatsi_jax.filling import FillOptions, arguments, drop_stuck, with_absent_rows
+from metatsi_jax.evaluation import Evaluation
+from metatsi_jax.faults import drop_suspects, suspects
+from metatsi_jax.filling import Estimate, FillOptions, arguments, drop_stuck, with_absent_rows
 from metatsi_jax.filling.weights import resolve
 from metatsi_jax.models.interface import Request
-from metatsi_jax.report.summary import counted
+from metatsi_jax.report import summary
+from metatsi_jax.report.words import counted
 from metatsi_jax.tables.reading import Layout, read, read_source
 from metatsi_jax.tables.writing import check_output, real_path
 
 _LAYOUTS = {"wide": "one column per sensor", "long": "one row per reading", "day_rows": "one row per day"}
+_RECORDED_FLAGS = ("model", "covariates", "grid", "seed", "rounds", "drop_stuck", "drop_suspects")
 _HINTS_OF_ANY_FILE = ("missing", "not_missing", "date_order", "language", "decimal", "duplicates", "timezone")
 
 
@@ -66,6 +70,31 @@ def prepare(options: Options) -> tuple[Loaded, FillOptions]:
     loaded = load(options.files, options.hints, options.drop_stuck)
     fill_options["kinds"] = loaded.kinds | _kinds(options.kinds or [], list(loaded.frame.columns)) or None
     return loaded, fill_options
+
+
+def screened(loaded: Loaded, options: Options, fill_options: FillOptions) -> tuple[Loaded, pd.DataFrame]:
+    """The table, without its suspect readings if that was asked for, and the list of those."""
+    found = suspects(loaded.frame, **fill_options)
+    say(summary.suspect_lines(found))
+    if options.drop_suspects:
+        note = f"Suspect readings, made gaps: {found['readings'].sum():,}."
+        say([note])
+        loaded = dataclasses.replace(
+            loaded, frame=drop_suspects(loaded.frame, found), notes=[*loaded.notes, note]
+        )
+    return loaded, found
+
+
+def report(options: Options, loaded: Loaded, filled: Estimate, evaluation: Evaluation, **more: Any) -> None:
+    """Writes the page, with the flags that `filled` does not record."""
+    from metatsi_jax.report import write_report  # slow to import
+
+    given = vars(options) | options.hints
+    settings = {name: given[name] for name in [*_RECORDED_FLAGS, *options.hints] if given.get(name)}
+    write_report(
+        options.report, filled, evaluation, title=loaded.name, notes=loaded.notes, settings=settings, **more
+    )
+    say([f"Wrote {options.report}."])
 
 
 def holidays(options: Options) -> arguments.Holidays:

@@ -5,6 +5,7 @@ import importlib
 import re
 import signal
 import sys
+import warnings
 
 from absl import flags, logging
 
@@ -38,7 +39,10 @@ def run(words: list[str]) -> int:
         return 0
     try:
         given = options.parse(command, rest)
-        importlib.import_module(f"metatsi_jax.cli.{name}").run(given)
+        from metatsi_jax.filling import LeftEmptyWarning  # slow to import
+
+        with warnings.catch_warnings(action="ignore", category=LeftEmptyWarning):  # the summary says it
+            importlib.import_module(f"metatsi_jax.cli.{name}").run(given)
     except flags.Error as error:
         return _fail(f"{error} (see metatsi {name} --help)", 2)
     except (ValueError, OSError) as error:

@@ -41,6 +41,7 @@ _FILLING = {
     "max_gap": Flag("string", None, "6h", "leave longer gaps empty", True),
     "bounds": Flag("string", None, "0,100", "the lowest and highest fill; omit either", True),
     "statistic": Flag("string", "mean", "mean", "or median, which undercounts totals", True),
+    "drop_suspects": Flag("boolean", False, "", "treat suspect readings as gaps"),
     "drop_stuck": Flag("boolean", False, "", "make gaps of runs that are stuck on a value", True),
 }
 COMMANDS = {
@@ -61,21 +62,23 @@ COMMANDS = {
             "output": Flag("string", None, "OUT", "the filled table: .csv, .tsv, .parquet, .xlsx"),
             "imputed": Flag("boolean", False, "", "add columns that mark the fills"),
             "interval": Flag("boolean", False, "", "add each fill's lower and upper ends"),
-            "grid": Flag("string", None, "15min", "write at these steps, not at the file's rows"),
+            "grid": Flag("string", None, "15min", "write at these steps, not at the file's rows", True),
             "totals": Flag("string", None, "OUT", "write totals with intervals to this file"),
-            "period": Flag("string", "day", "day", "of the totals: hour, day, week, month, year"),
+            "aggregate": Flag("list", None, "p98,max", "other statistics, such as hours_over_200"),
+            "period": Flag("string", "day", "day", "of those: hour, day, week, month or year"),
+            "suspects": Flag("string", None, "OUT", "list the readings that look wrong"),
             **_FILLING,
         },
         (
             "impute counts.csv --output=filled.csv",
-            "impute counts.xlsx --totals=daily.xlsx --report=report.html",
+            "impute counts.xlsx --totals=annual.xlsx --period=year",
         ),
     ),
     "evaluate": Command(
         "evaluate FILE...",
         "Hide some readings, and measure how well they are filled.",
         {
-            "output": Flag("string", None, "SCORES.csv", "write every sensor's scores"),
+            "output": Flag("string", None, "OUT", "write every sensor's scores"),
             "rounds": Flag("integer", None, "5", "how many times to hide a tenth of them"),
             "seed": Flag("integer", 0, "0", "chooses the hidden readings"),
             **_FILLING,

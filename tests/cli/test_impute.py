@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from metatsi_jax import estimate, impute, read
+from metatsi_jax import aggregate, estimate, impute, read
+from metatsi_jax.filling import fill
 from metatsi_jax.tables.reading import read_source
 
 
@@ -88,3 +89,62 @@ def test_fills_that_are_fed_back_stay_fills_until_a_late_reading_comes(frame, me
     assert metatsi("evaluate first.csv --model=linear").endswith(
         metatsi("evaluate old.csv --model=linear").partition("Hid")[2]
     )
+
+
+def test_statistics_go_to_a_file_or_the_terminal(frame, metatsi):
+    metatsi("impute counts.csv --aggregate=p98,total --period=week --totals=weekly.parquet --model=profile")
+    weekly, expected = pd.read_parquet("weekly.parquet"), aggregate(frame, "total", "week", model="profile")
+    assert list(weekly)[:6] == ["week", "sensor", "p98", "p98_lower", "p98_upper", "total"]
+    np.testing.assert_allclose(weekly["total"], expected.value.to_numpy().ravel())
+    printed = metatsi("impute counts.csv --aggregate=max --period=year --model=profile")
+    assert f"{frame['sensor_0'].max():,.2f}" in printed
+
+
+def test_totals_add_up_the_fills_that_were_published(frame, metatsi):
+    metatsi("impute counts.csv --output=first.csv --imputed --model=linear")
+    metatsi("impute first.csv --totals=daily.csv --model=profile")
+    daily = pd.read_csv("daily.csv")
+    np.testing.assert_allclose(daily["total"], read("first.csv").resample("D").sum().to_numpy().ravel())
+    assert daily["filled_share"].sum() == pytest.approx(54 / 24)
+
+
+def test_suspects_are_counted_and_listed_and_change_only_if_dropped(frame, metatsi):
+    frame.iloc[60, 1] = 612_345
+    frame.to_csv("counts.csv")
+    printed = metatsi("impute counts.csv --output=kept.csv --suspects=suspects.xlsx")
+    found = pd.read_excel("suspects.xlsx")
+    assert ("sensor_1", frame.index[60], "spike") in zip(
+        found["sensor"], found["start"], found["kind"], strict=True
+    )
+    assert f"Suspect readings: {len(found)} run" in printed and read("kept.csv").iloc[60, 1] == 612_345
+    metatsi("impute counts.csv --output=dropped.csv --drop_suspects")
+    assert read_source("dropped.csv").fills["imputed"].iloc[60, 1] < frame["sensor_1"].nlargest(2).iloc[1]
+
+
+def test_kinds_extend_and_covariates_reach_the_fill(frame, metatsi, monkeypatch):
+    frame[["sensor_0"]].resample("D").mean().to_csv("weather.csv")
+    given = []
+    monkeypatch.setattr("metatsi_jax.cli.impute.fill", lambda *a, **k: given.append(k) or fill(*a, **k))
+    flags = "--kinds=sensor_3=category,rate --extend --covariates=weather.csv --model=linear"
+    metatsi(f"impute counts.csv --output=o.csv {flags}")
+    assert given[0]["kinds"] == dict.fromkeys(frame, "rate") | {"sensor_3": "category"}
+    assert given[0]["extend"] and given[0]["covariates"].equals(read("weather.csv"))
+
+
+def test_utd19s_flow_totals_to_the_vehicles_that_passed(frame, metatsi):
+    header = "day,interval,detid,flow,occ,error,city,speed"
+    rows = [f"2015-11-0{2 + n // 480},{n % 480 * 180},007,200,0.1,,zurich," for n in range(960)]
+    Path("utd19.csv").write_text("\n".join([header, *rows[:500], *rows[501:]]))
+    metatsi("impute utd19.csv --totals=daily.csv --output=o.csv --model=linear")
+    np.testing.assert_allclose(pd.read_csv("daily.csv")["total"], 200 * 24)
+    assert Path("o.csv").read_text().split() == [header, *rows]
+
+
+@pytest.mark.parametrize(
+    ("zone", "start"), [("America/Sao_Paulo", "2018-11-01"), ("America/Havana", "2021-11-04")]
+)
+def test_a_daily_grid_crosses_a_clock_change_at_midnight(frame, metatsi, zone, start):
+    frame.set_axis(pd.date_range(start, periods=len(frame), freq="h", tz=zone))[:150].to_csv("counts.csv")
+    metatsi(f"impute counts.csv --output=o.csv --grid=1D --timezone={zone} --model=linear")
+    days = read("o.csv").dropna().index.tz_localize(None)
+    assert list(days.normalize()) == list(pd.date_range(start, periods=7)) and days.hour.max() <= 1

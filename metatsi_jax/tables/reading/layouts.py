@@ -140,9 +140,9 @@ class _Rows(NamedTuple):
         is_wanted = np.ones(len(names), bool)
         if hints.only:
             is_wanted = np.isin(names, hints.only) | np.isin(self.keys, hints.only).repeat(len(quantities))
-        sensors = np.where(is_wanted, np.cumsum(is_wanted) - 1, -1).reshape(-1, len(quantities))
-        sensors = np.vstack([sensors, np.full(len(quantities), -1)])[self.codes]
-        sensors = np.broadcast_to(sensors, values.shape).ravel()
+        by_key = np.where(is_wanted, np.cumsum(is_wanted) - 1, -1).reshape(-1, len(quantities))
+        by_row = np.vstack([by_key, np.full(len(quantities), -1)])[self.codes]
+        sensors = np.broadcast_to(by_row, values.shape).ravel()
         times, is_second = self.times.repeat(len(columns)), self.is_second.repeat(len(columns))
         if self.offsets is not None:
             times += pd.TimedeltaIndex(np.tile(self.offsets, len(self.times)))

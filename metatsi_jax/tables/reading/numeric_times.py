@@ -57,7 +57,8 @@ def tells_time(numbers: Float[np.ndarray, "rows n"], times: pd.DatetimeIndex) ->
         forms = [unix / 86_400 + _UNIX_EPOCH_IN_A_SPREADSHEET, *(unix * 1e3**power for power in range(4))]
         return np.stack(forms + [packed / 100**power for power in range(4)], -1)[:, None]
 
-    return ((written(-2) <= numbers[..., None]) & (numbers[..., None] <= written(2))).all(0).any(-1)
+    is_near = (written(-2) <= numbers[..., None]) & (numbers[..., None] <= written(2))
+    return np.asarray(is_near.all(0).any(-1))
 
 
 def counted_clocks(numbers: pd.Series, hints: Hints) -> pd.TimedeltaIndex:

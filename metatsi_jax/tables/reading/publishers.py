@@ -5,6 +5,7 @@ import dataclasses
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -98,7 +99,11 @@ def utd19_table(path: Path, hints: Hints) -> tuple[pd.DataFrame, Style, Hints]:
     if not any(map(len, kept)):
         raise ValueError(f"it has no rows for city={hints.city!r}. Its cities: {listed(sorted(cities), 50)}.")
     table = pa.Table.from_batches(kept).to_pandas(date_as_object=False)
-    columns = {"time": ["day", "interval"], "sensor": ["detid"], "value": hints.value or ["flow"]}
+    columns: dict[str, Any] = {
+        "time": ["day", "interval"],
+        "sensor": ["detid"],
+        "value": hints.value or ["flow"],
+    }
     return table, Style(",", types=types), dataclasses.replace(hints, **columns, format="utd19")
 
 
@@ -113,7 +118,11 @@ def pems_table(path: Path, hints: Hints) -> tuple[pd.DataFrame, Style, Hints]:
         limits.check_cells(rows, len(types), "Keep fewer stations with only=.")
     if not rows:
         raise ValueError(f"it has none of the stations in only=, such as {listed(hints.only, 3)}.")
-    columns = {"time": ["Timestamp"], "sensor": ["Station"], "value": hints.value or ["Total Flow"]}
+    columns: dict[str, Any] = {
+        "time": ["Timestamp"],
+        "sensor": ["Station"],
+        "value": hints.value or ["Total Flow"],
+    }
     described = dataclasses.replace(hints, **columns, date_order="mdy", format="long")
     return pa.Table.from_batches(kept).to_pandas(), Style(","), described
 
@@ -154,5 +163,5 @@ def nem12_table(
     is_estimate = ~table["quality"].str.startswith("A")
     findings.marked_missing += int(is_estimate.sum())
     table["value"] = table["value"].mask(is_estimate)
-    columns = {"time": ["time"], "sensor": ["NMI", "channel"], "value": ["value"]}
+    columns: dict[str, Any] = {"time": ["time"], "sensor": ["NMI", "channel"], "value": ["value"]}
     return table, style, dataclasses.replace(hints, **columns, format="long")

@@ -52,7 +52,7 @@ def write_text(
     names = cells(pa.chunked_array([header], pa.string())).to_pylist()
     texts = [
         pa.array(names, pa.string()),
-        *(column for column in first.columns if column.type == pa.string()),
+        *(column for column in first.columns if column.type in (pa.string(), pa.large_string())),
     ]
     # Excel takes UTF-8 for a legacy code page unless it starts with a byte-order mark.
     mark = "" if all(pc.all(pc.string_is_ascii(text), min_count=0).as_py() for text in texts) else "\ufeff"
@@ -75,7 +75,7 @@ def _as_text(column: pa.ChunkedArray) -> pa.Array:
 
 
 def check_sheet(path: object, rows: int, columns: int) -> None:
-    if rows >= SHEET_ROWS or columns > SHEET_COLUMNS:
+    if str(path).lower().endswith(".xlsx") and (rows >= SHEET_ROWS or columns > SHEET_COLUMNS):
         raise ValueError(
             f"{path}: {rows:,} rows and {columns:,} columns do not fit a sheet of {SHEET_ROWS:,} by "
             f"{SHEET_COLUMNS:,}. Write .csv or .parquet."
