@@ -197,6 +197,15 @@ def test_files_of_different_stations_are_not_spliced(save):
     assert list(read(paths)) == ["77 / a", "77 / b", "78 / a", "78 / b"]
 
 
+def test_a_file_of_one_site_names_its_sensors_as_the_others_do(save):
+    lanes = TABLE.rename_axis(columns="lane").stack().rename("n").reset_index("lane")
+    history, today = pd.concat([lanes[:96].assign(site=site) for site in "xy"]), lanes[96:].assign(site="y")
+    frame = read([save(history, "history.csv"), save(today, "today.csv")])
+    assert_same(frame[["a / y", "b / y"]].set_axis(["a", "b"], axis=1))
+    apart = read([save(lanes[:96].assign(site="x"), "history.csv"), save(today, "today.csv")])
+    assert list(apart) == ["x / a", "x / b", "y / a", "y / b"]
+
+
 def test_a_long_file_may_hold_a_single_time(save):
     assert read(save("date,site,n\n2024-01-20,a,1\n2024-01-20,b,2")).to_dict("list") == {"a": [1], "b": [2]}
 

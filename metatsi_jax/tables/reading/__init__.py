@@ -73,10 +73,23 @@ def _read(paths: Paths, hints: Hints, keeps_records: bool) -> Source:
                     parts.append(arrange(*read_table(path, hints, findings), findings, keeps_records))
                 names.append(name)
                 pa.default_memory_pool().release_unused()
+    if not hints.sensor and (keys := _shared_keys(parts)):
+        del parts
+        return _read(given, dataclasses.replace(hints, sensor=keys), keeps_records)
     with _blaming(", ".join(map(str, names[:3])) + (f" and {len(names) - 3} more" if names[3:] else "")):
         if hints.duplicates is None:
             parts = named_after_files(parts, names, findings)
         return _merged(parts, given, hints, findings)
+
+
+def _shared_keys(parts: list[Arranged]) -> list[str]:
+    """The columns that must name the sensors in every file, if some files alone needed fewer."""
+    keys = {name for part in parts for name in part.key_columns}
+    if all(keys <= set(part.columns) for part in parts) and any(
+        keys - set(part.key_columns) for part in parts
+    ):
+        return [name for name in parts[0].columns if name in keys]
+    return []
 
 
 def _merged(parts: list[Arranged], paths: tuple[Path, ...], hints: Hints, findings: Findings) -> Source:

@@ -26,7 +26,9 @@ class Arranged(NamedTuple):
     readings: pd.DataFrame
     fills: dict[str, pd.DataFrame]  # see `earlier_fills.take_fills`
     layout: Layout
-    place: str  # what a wide file gives as its station in every row, if anything
+    columns: list[str]
+    key_columns: list[str]
+    place: str  # the station that another column gives in every row, if any
 
 
 def arrange(
@@ -109,7 +111,9 @@ def arrange(
         rows.pivoted(values, columns, hints, findings),
         {name: rows.pivoted(layer, columns, latest, Findings()) for name, layer in fills.items()},
         layout,
-        "" if keys else _place(unread),
+        list(table.columns),
+        keys,
+        _place(unread),
     )
 
 

@@ -74,17 +74,17 @@ def _names(paths: dict[int, Path], rivals: list[tuple[int, int]]) -> dict[int, s
 
 def _renamed(part: Arranged, file: str) -> Arranged:
     sensors, records = list(part.readings.columns), part.layout.records
-    is_keyed = part.layout.sensor != "sensor" or part.layout.kind == "long"
-    names = {name: f"{file} / {name}" if is_keyed else sensor_name(file, name, sensors) for name in sensors}
+    names = {
+        name: f"{file} / {name}" if part.key_columns else sensor_name(file, name, sensors) for name in sensors
+    }
     if records is not None:
         records = (
             _with_columns(records, file, names) if part.layout.kind == "wide" else _with_key(records, file)
         )
-    return Arranged(
-        part.readings.rename(columns=names),
-        {name: frame.rename(columns=names) for name, frame in part.fills.items()},
-        dataclasses.replace(part.layout, records=records),
-        part.place,
+    return part._replace(
+        readings=part.readings.rename(columns=names),
+        fills={name: frame.rename(columns=names) for name, frame in part.fills.items()},
+        layout=dataclasses.replace(part.layout, records=records),
     )
 
 
