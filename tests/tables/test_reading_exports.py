@@ -203,7 +203,7 @@ def test_a_file_of_one_site_names_its_sensors_as_the_others_do(save):
     frame = read([save(history, "history.csv"), save(today, "today.csv")])
     assert_same(frame[["a / y", "b / y"]].set_axis(["a", "b"], axis=1))
     apart = read([save(lanes[:96].assign(site="x"), "history.csv"), save(today, "today.csv")])
-    assert list(apart) == ["x / a", "x / b", "y / a", "y / b"]
+    assert list(apart) == ["a / x", "b / x", "a / y", "b / y"]
 
 
 def test_a_long_file_may_hold_a_single_time(save):

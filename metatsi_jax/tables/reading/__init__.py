@@ -85,6 +85,8 @@ def _read(paths: Paths, hints: Hints, keeps_records: bool) -> Source:
 def _shared_keys(parts: list[Arranged]) -> list[str]:
     """The columns that must name the sensors in every file, if some files alone needed fewer."""
     keys = {name for part in parts for name in part.key_columns}
+    if keys and len(places := {pair for part in parts for pair in part.place.items()}) > 1:
+        keys |= {name for name, _ in places}
     if all(keys <= set(part.columns) for part in parts) and any(
         keys - set(part.key_columns) for part in parts
     ):

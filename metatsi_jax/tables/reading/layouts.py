@@ -28,7 +28,7 @@ class Arranged(NamedTuple):
     layout: Layout
     columns: list[str]
     key_columns: list[str]
-    place: str  # the station that another column gives in every row, if any
+    place: dict[str, str]  # another column that names one station in every row, and that station
 
 
 def arrange(
@@ -117,11 +117,10 @@ def arrange(
     )
 
 
-def _place(unread: pd.DataFrame) -> str:
+def _place(unread: pd.DataFrame) -> dict[str, str]:
     names = vocabulary.named(unread.columns, f"({vocabulary.PLACE})s? ?(id|code|name)?")
-    return next(
-        (str(unread[n].iloc[0]) for n in names if unread[n].nunique() == 1 and not unread[n].hasnans), ""
-    )
+    constant = [name for name in names if unread[name].nunique() == 1 and not unread[name].hasnans]
+    return {name: str(unread[name].iloc[0]) for name in constant[:1]}
 
 
 class _Rows(NamedTuple):

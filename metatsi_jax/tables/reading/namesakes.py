@@ -23,7 +23,7 @@ def named_after_files(parts: list[Arranged], paths: list[Path], findings: Findin
         if len(part.readings):
             groups[frozenset(part.readings.columns), part.readings.index.levels[0].tz is None].append(member)
     for members in groups.values():
-        names = {member: parts[member].place for member in members}
+        names = {member: "".join(parts[member].place.values()) for member in members}
         if not all(names.values()) or len(set(names.values())) == 1:
             names = _rivals_names({member: parts[member].readings for member in members}, paths)
         if names:
