@@ -24,6 +24,16 @@ def test_metatsi_1d_fills_a_long_table_through_a_gap_of_months():
     assert error(impute(seen, model="metatsi_1d"), truth, seen) < 0.3 * truth.s0.std()
 
 
+def test_metatsi_1d_follows_one_days_departure_from_the_usual_week():
+    truth = TRUTH.copy()
+    day = truth.index.normalize() == truth.index[24 * 9].normalize()
+    truth[day] *= 2
+    seen = thinned(truth, 0.5)
+    gaps = seen[day].isna()
+    filled = impute(seen, model="metatsi_1d")[day]
+    assert filled[gaps].sum().sum() > 0.85 * truth[day][gaps].sum().sum()
+
+
 def test_metatsi_has_no_median():
     with pytest.raises(ValueError, match="mean only"):
         impute(SEEN, model="metatsi_1d", statistic="median")
