@@ -1,7 +1,8 @@
 """`suspects` and `drop_suspects`."""
 
 import collections
-from typing import Unpack
+from collections.abc import Iterator
+from typing import NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from metatsi_jax.faults.evidence import Evidence
 from metatsi_jax.filling import Filling, FillOptions, arguments, takes_fill_options
 from metatsi_jax.filling.frames import Table
 from metatsi_jax.filling.preparing import open_to_gaps
+from metatsi_jax.tables.neighbours import Neighbours
 from metatsi_jax.tables.screening import Fault
 
 _COLUMNS = ["sensor", "start", "end", "kind", "readings", "value", "expected", "score"]
@@ -31,21 +33,13 @@ def suspects(table: pd.DataFrame | pd.Series, **options: Unpack[FillOptions]) ->
         One row for each run. It has the `sensor`, the `start` and `end` (inclusive), the `kind` ("spike",
         "dead", "frozen", "shift" or "drift"), the count of its `readings`, their mean `value`, the mean that
         the model `expected`, and a `score`: their distance in the model's standard deviations. For a meter's
-        register, `value` and `expected` are its use per hour.
+        register, `value` and `expected` are its use per hour, except for readings that jump off its course
+        and back, whose score is infinite.
     """
     frame = arguments.as_frame(table)
-    found, rows, steps = ([], {}, 1) if frame.empty else weighed(frame, options)
     listed = [
-        (
-            frame.columns[each.fault.sensor],
-            *frame.index[rows[each.fault]].sort_values()[[0, -1]],
-            each.fault.kind,
-            len(rows[each.fault]),
-            each.value,
-            each.expected,
-            each.score,
-        )
-        for each in sorted(evidence.confirmed(found, steps))
+        (frame.columns[sensor], frame.index[rows].min(), frame.index[rows].max(), kind, len(rows), *numbers)
+        for sensor, rows, kind, *numbers in ([] if frame.empty else _found(frame, options))
     ]
     dtypes = {"start": frame.index.dtype, "end": frame.index.dtype, "readings": int}
     return pd.DataFrame(listed, columns=_COLUMNS).astype(dtypes | dict.fromkeys(_COLUMNS[-3:], float))
@@ -77,34 +71,61 @@ def drop_suspects(table: Table, found: pd.DataFrame | None = None) -> Table:
     return open_to_gaps(table).mask(dropped.reshape(table.shape)) if dropped.any() else table
 
 
-def weighed(
-    frame: pd.DataFrame, options: FillOptions
-) -> tuple[list[Evidence], dict[Fault, Int[np.ndarray, " k"]], int]:
-    """The evidence on every proposed fault, the rows of each, and the steps of the table's grid."""
+class _Suspect(NamedTuple):
+    sensor: int
+    rows: Int[np.ndarray, " k"]
+    kind: str
+    value: float
+    expected: float
+    score: float
+
+
+def _found(frame: pd.DataFrame, options: FillOptions) -> list[_Suspect]:
     job = Filling.of(frame, **options)
-    space, gridded = job.space, job.gridded
+    space, steps = job.space, job.gridded.grid.steps
     levelled = {sensor for sensor, kind in enumerate(space.kind_of) if kind not in ("direction", "category")}
-    faults, usual = evidence.proposed(gridded, levelled, options["progress"])
-    faults = [fault for fault in faults if fault.sensor in levelled or fault.kind == "frozen"]
-    rows, steps = (
-        job.rows_of([fault for fault in faults if fault.sensor < frame.shape[1]]),
-        gridded.grid.steps,
+    faults, usual = evidence.proposed(job.gridded, levelled, options["progress"])
+    # Of the others, only a direction can be frozen, and its first channel shows that.
+    vanes = set(space.of_kind("direction"))
+    rows = job.rows_of(
+        [
+            each
+            for each in faults
+            if each.sensor in levelled or (each.sensor in vanes and each.kind != "spike")
+        ]
     )
-    del job, gridded
+    del job  # frees its grid before the next is made
+    found = [
+        _Suspect(each.fault.sensor, rows[each.fault], each.fault.kind, each.value, each.expected, each.score)
+        for each in evidence.confirmed(list(_weighed(space, rows, usual, options)), steps)
+    ]
+    for place, each in enumerate(found):
+        if each.sensor in vanes:
+            found[place] = each._replace(
+                kind="frozen", value=space.readings[each.rows[0], each.sensor], expected=np.nan
+            )
+    for sensor, inside in space.misreadings():
+        found.append(_Suspect(sensor, inside, "spike", space.readings[inside, sensor].mean(), np.nan, np.inf))
+    return sorted(found, key=lambda each: (each.sensor, frame.index[each.rows].min()))
+
+
+def _weighed(
+    space: ModelSpace,
+    rows: dict[Fault, Int[np.ndarray, " k"]],
+    usual: dict[int, Neighbours],
+    options: FillOptions,
+) -> Iterator[Evidence]:
+    """Hides the rows of all proposed faults at once, and compares each with its fill."""
+    if not rows:
+        return
     hidden, by_sensor = np.zeros(space.channels.shape, bool), collections.defaultdict(list)
     for fault, inside in rows.items():
         hidden[np.ix_(inside, space.channels_of(fault.sensor))] = True
         by_sensor[fault.sensor].append(fault)
-    if not rows:
-        return [], rows, steps
-
     plain: FillOptions = {**options, "kinds": "plain", "max_gap": None, "bounds": None}
-    found = []
-    for sensors, layers in Filling.of(space.frame.mask(hidden), only=hidden, **plain).answers(
-        evidence.REQUEST
-    ):
+    job = Filling.of(space.frame.mask(hidden), only=hidden, **plain)
+    for sensors, layers in job.answers(evidence.REQUEST):
         for place, sensor in enumerate(sensors):
             for fault in by_sensor[sensor]:
                 read, answers = space.channels[rows[fault], sensor], layers[:, place, rows[fault]]
-                found.append(evidence.weighed(fault, read, answers, usual[sensor]))
-    return found, rows, steps
+                yield evidence.weighed(fault, read, answers, usual[sensor])

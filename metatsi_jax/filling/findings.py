@@ -24,6 +24,10 @@ class Stretch(NamedTuple):
     reason: str
     cells: int
 
+    @classmethod
+    def of(cls, sensor: Hashable, times: pd.DatetimeIndex, reason: str) -> "Stretch":
+        return cls(sensor, times.min(), times.max(), reason, len(times))
+
 
 @dataclasses.dataclass(frozen=True)
 class Findings:

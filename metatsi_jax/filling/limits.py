@@ -1,5 +1,7 @@
 """What a sensor's own readings show that it cannot read: values past a floor or ceiling, or any at night."""
 
+from typing import NamedTuple
+
 import numpy as np
 from jaxtyping import Bool, Float
 
@@ -17,9 +19,30 @@ _DAY_ZEROS = 0.3  # the most that the busiest hour may have
 _TWILIGHT_DAYS = 7  # the length of the night changes little in this time
 
 
-def held_limits(table: Float[np.ndarray, "n t"]) -> Float[np.ndarray, "2 n"]:
+class OwnLimits(NamedTuple):
+    held: Float[np.ndarray, "2 n"]  # the floor and ceiling that each sensor often sits at, or open ends
+    never_negative: Bool[np.ndarray, " n"]
+    nights: dict[int, Bool[np.ndarray, " t"]]  # by sensor, the steps at which it reads zero
+
+    @classmethod
+    def of(cls, city: City, has_calendar: bool) -> "OwnLimits":
+        extremes = np.stack([np.fmin.reduce(city.values, 1), np.fmax.reduce(city.values, 1)])
+        return cls(_held(city.values, extremes), extremes[0] >= 0, _nights(city) if has_calendar else {})
+
+    def within(self, bounds: Float[np.ndarray, "2 n"]) -> Float[np.ndarray, "2 n"]:
+        """Each sensor's lowest and highest fill. A given bound takes the place of a held limit."""
+        ends = np.where(np.isfinite(bounds), bounds, self.held)
+        ends[0, self.never_negative] = np.maximum(ends[0, self.never_negative], 0)
+        return np.clip(ends, *bounds)
+
+    def in_words(self, sensor: int, bounds: Float[np.ndarray, " 2"]) -> str:
+        ends = zip(("floor", "ceiling"), self.held[:, sensor], bounds, strict=True)
+        words = [f"a {name} of {end:g}" for name, end, given in ends if np.isfinite(end) and np.isinf(given)]
+        return " and ".join(words + ["zero at night"] * (sensor in self.nights))
+
+
+def _held(table: Float[np.ndarray, "n t"], extremes: Float[np.ndarray, "2 n"]) -> Float[np.ndarray, "2 n"]:
     """Each sensor's lowest and highest reading if it often sits there, and otherwise an open end."""
-    extremes = np.stack([np.fmin.reduce(table, 1), np.fmax.reduce(table, 1)])
     limits = np.repeat([[-np.inf], [np.inf]], len(table), 1)
     for end, extreme in enumerate(extremes):
         counts = np.count_nonzero(table == extreme[:, None], 1)
@@ -31,7 +54,7 @@ def held_limits(table: Float[np.ndarray, "n t"]) -> Float[np.ndarray, "2 n"]:
     return limits
 
 
-def nights(city: City) -> dict[int, Bool[np.ndarray, " t"]]:
+def _nights(city: City) -> dict[int, Bool[np.ndarray, " t"]]:
     """The steps at which a sensor reads zero, for each that does so every night and works every day."""
     by_day = city.values.reshape(city.sensors, city.days, city.slots)
     zeros = np.count_nonzero(by_day == 0, 1)

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Bool, Float, Int
 
-from metatsi_jax.filling import arguments, covariates, limits, rows, running
+from metatsi_jax.filling import arguments, covariates, rows, running
 from metatsi_jax.filling.findings import Findings, Stretch
 from metatsi_jax.filling.gridded import ArchiveContext, GriddedTable
 from metatsi_jax.filling.kinds.space import ModelSpace
+from metatsi_jax.filling.limits import OwnLimits
 from metatsi_jax.filling.options import FillOptions, takes_fill_options
 from metatsi_jax.filling.targets import Targets
 from metatsi_jax.filling.weights import Trained, resolve
@@ -110,15 +111,10 @@ class Filling:
 
     @functools.cached_property
     def channel_limits(self) -> Float[np.ndarray, "2 m"]:
-        """Each channel's lowest and highest fill. The caller's bounds take the place of detected limits."""
-        ends, own = (
-            self._held_limits.copy(),
-            np.delete(np.arange(len(self.space.sensors)), self.space.encoded),
-        )
-        ends[:, own] = np.where(np.isfinite(self.bounds[:, own]), self.bounds[:, own], ends[:, own])
-        ends[0] = np.where(np.fmin.reduce(self.gridded.city.values, 1) >= 0, np.maximum(ends[0], 0), ends[0])
-        ends[:, own] = np.clip(ends[:, own], *self.bounds[:, own])
-        return ends
+        """Each channel's lowest and highest fill."""
+        bounds = np.repeat([[-np.inf], [np.inf]], len(self.space.owner), 1)
+        bounds[:, self.space.unencoded] = self.bounds[:, self.space.unencoded]
+        return self._own_limits.within(bounds)
 
     @functools.cached_property
     def limits(self) -> Float[np.ndarray, "2 n"]:
@@ -154,11 +150,8 @@ class Filling:
         """The model's answers for the channels, at the rows or at `times` that start with the rows."""
         if not self.wanted.any():
             return
-        gridded, owner, seconds = (
-            self.gridded,
-            self.space.owner,
-            clock_seconds(self.times if times is None else times),
-        )
+        gridded, owner = self.gridded, self.space.owner
+        seconds = clock_seconds(self.times if times is None else times)
         cells = np.zeros((len(owner), len(seconds)), bool)
         cells[:, : len(self.index)] = self.wanted[owner]
         wanted = rows.steps_read(gridded, cells, seconds)
@@ -167,7 +160,7 @@ class Filling:
                 wanted[sensor] = np.isnan(gridded.city.values[sensor]) & gridded.active
         task = gridded.task(wanted, self.covariates)
         for channels, layers in running.run(self.trained, task, request, self.progress):
-            layers = rows.settled(gridded, channels, layers, wanted[channels], self._nights)
+            layers = rows.settled(gridded, channels, layers, wanted[channels], self._own_limits.nights)
             np.clip(layers, *self.channel_limits[:, channels, None], out=layers)
             yield GroupResult(channels, rows.sample(gridded, layers, seconds))
 
@@ -184,30 +177,25 @@ class Filling:
         return found
 
     @functools.cached_property
-    def _held_limits(self) -> Float[np.ndarray, "2 m"]:
-        return limits.held_limits(self.gridded.city.values)
-
-    @functools.cached_property
-    def _nights(self) -> dict[int, Bool[np.ndarray, " t"]]:
-        return limits.nights(self.gridded.city) if self.gridded.grid.has_calendar else {}
+    def _own_limits(self) -> OwnLimits:
+        return OwnLimits.of(self.gridded.city, self.gridded.grid.has_calendar)
 
     def _detected_limits(self) -> dict[Any, str]:
         """The limits that shape the fills of plain sensors, in words."""
-        found = {}
-        for sensor in np.setdiff1d(np.flatnonzero(self.wanted.any(1)), self.space.encoded):
-            ends = zip(
-                ("floor", "ceiling"), self._held_limits[:, sensor], self.bounds[:, sensor], strict=True
-            )
-            words = [
-                f"a {name} of {end:g}" for name, end, given in ends if np.isfinite(end) and np.isinf(given)
-            ]
-            if words := words + ["zero at night"] * (sensor in self._nights):
-                found[self.space.sensors[sensor]] = " and ".join(words)
-        return found
+        filled = np.intersect1d(np.flatnonzero(self.wanted.any(1)), self.space.unencoded)
+        words = {
+            self.space.sensors[each]: self._own_limits.in_words(each, self.bounds[:, each]) for each in filled
+        }
+        return {name: text for name, text in words.items() if text}
 
     def _set_aside(self) -> list[Stretch]:
-        stretches = []
-        for fault, inside in self.rows_of(self.gridded.screening.set_aside).items():
-            times, name = self.space.index[inside], self.space.sensors[self.space.owner[fault.sensor]]
-            stretches.append(Stretch(name, times.min(), times.max(), fault.kind, len(times)))
+        space = self.space
+        runs = [
+            (space.owner[fault.sensor], inside, fault.kind)
+            for fault, inside in self.rows_of(self.gridded.screening.set_aside).items()
+        ]
+        runs += [(sensor, inside, "spike") for sensor, inside in space.misreadings()]
+        stretches = [
+            Stretch.of(space.sensors[sensor], space.index[inside], reason) for sensor, inside, reason in runs
+        ]
         return list(dict.fromkeys(stretches))  # a direction's two channels freeze together

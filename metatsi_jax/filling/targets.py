@@ -80,14 +80,11 @@ class Targets:
                 self._leave(sensor, too_long, "max_gap")
 
     def own_closed_frame(self) -> pd.DataFrame:
-        frame = pd.DataFrame(self.own_closed, self.index, dtype=bool)
-        return frame.set_axis(self.sensors[list(self.own_closed)], axis=1)
+        flags = np.array(list(self.own_closed.values()), bool).reshape(-1, len(self.index))
+        return pd.DataFrame(flags.T, self.index, self.sensors[list(self.own_closed)])
 
     def _leave(self, sensor: int, where: Bool[np.ndarray, " rows"], reason: str) -> None:
         where = where & self.cells[sensor]
         if where.any():
-            times = self.index[where]
-            self.left_empty.append(
-                Stretch(self.sensors[sensor], times.min(), times.max(), reason, len(times))
-            )
+            self.left_empty.append(Stretch.of(self.sensors[sensor], self.index[where], reason))
             self.cells[sensor] &= ~where

@@ -14,7 +14,7 @@ _DAY_GROUPS = np.array([np.arange(7) < 5, np.arange(7) >= 5, *np.eye(7, dtype=bo
 
 def closed_on(grid: Grid, recorded: Bool[np.ndarray, " t"]) -> Bool[np.ndarray, " t"]:
     """The `closed_steps` of a grid. One without a calendar has none."""
-    has_closures = grid.has_calendar and recorded.any()
+    has_closures = grid.has_calendar and recorded.any() and not recorded.all()
     return closed_steps(recorded, grid.weekdays()) if has_closures else np.zeros(grid.steps, bool)
 
 
@@ -83,6 +83,8 @@ def _never_recorded(
     slots = recorded.shape[1]
     empty = recorded[days].sum(0) == 0
     closed = np.zeros(slots, bool)
+    if not empty.any() or np.count_nonzero(empty > np.roll(empty, 1)) > _MOST_STRETCHES:
+        return closed
     if empty.all():
         stretches = [np.arange(slots)]
     else:
@@ -90,8 +92,6 @@ def _never_recorded(
         stretches = [
             run for run in np.split(order, np.flatnonzero(np.diff(empty[order])) + 1) if empty[run[0]]
         ]
-    if len(stretches) > _MOST_STRETCHES:
-        return closed
     candidate = np.zeros_like(inside)
     candidate[days] = empty
     elsewhere = inside & ~candidate

@@ -31,9 +31,8 @@ _FIRST_MONDAY = pd.Timestamp("1970-01-05")
 
 def clock_seconds(times: pd.DatetimeIndex) -> Float[np.ndarray, " rows"]:
     """Seconds on the local clock since a Monday's midnight. Rhythms follow this clock, not UTC."""
-    return (
-        times.tz_localize(None).to_numpy() - _FIRST_MONDAY.to_datetime64().astype("M8[s]")
-    ) / np.timedelta64(1, "s")
+    clock = (times if times.tz is None else times.tz_localize(None)).to_numpy()
+    return (clock - _FIRST_MONDAY.to_datetime64().astype("M8[s]")) / np.timedelta64(1, "s")
 
 
 def elapsed_seconds(times: pd.DatetimeIndex) -> Float[np.ndarray, " rows"]:

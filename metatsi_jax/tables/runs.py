@@ -71,6 +71,8 @@ _NO_RUNS = Runs(np.arange(0), np.arange(0))
 def constant_runs(readings: Readings, step_hours: float) -> tuple[Runs, Bool[np.ndarray, " runs"]]:
     """The runs of one value that chance cannot explain, and which of them are unlike the sensor's habits."""
     values = readings.values
+    if not ((values[2:] == values[1:-1]) & (values[2:] == values[:-2])).any():  # a pair is never a surprise
+        return _NO_RUNS, np.zeros(0, bool)
     runs = Runs.repeating(values)
     lengths = runs.lengths
     repeating = ((lengths - 1).sum() - lengths + 2) / (len(values) - lengths + 2)  # outside each run

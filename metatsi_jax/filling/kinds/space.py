@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Protocol, get_args
 
 import numpy as np
@@ -12,8 +12,10 @@ from scipy.special import ndtri
 
 from metatsi_jax.filling import arguments
 from metatsi_jax.filling.kinds import category, direction, register
+from metatsi_jax.filling.kinds.register_use import Use
 from metatsi_jax.filling.kinds.timeline import Timeline
 from metatsi_jax.filling.options import KindName, Kinds
+from metatsi_jax.tables.runs import Runs
 
 
 class Encoding(Protocol):
@@ -92,6 +94,20 @@ class ModelSpace:
         """The sensors whose channels differ from their readings."""
         special = np.flatnonzero([kind in ENCODINGS for kind in self.kind_of])
         return special[~np.isnan(self.readings[:, special]).all(0)]
+
+    @functools.cached_property
+    def unencoded(self) -> Int[np.ndarray, " k"]:
+        """The sensors that are their own channel."""
+        return np.delete(np.arange(len(self.sensors)), self.encoded)
+
+    def misreadings(self) -> Iterator[tuple[int, Int[np.ndarray, " k"]]]:
+        """The sensor and the rows of each run in which a register jumps off its course and back."""
+        for sensor in self.of_kind("register"):
+            rows = np.arange(len(self.index))[self._timeline.order]
+            read = np.flatnonzero(~np.isnan(self.readings[rows, sensor]))
+            misread = ~np.isin(read, Use.of(self.readings[rows, sensor], self._timeline).rows)
+            for first, last in zip(*Runs.of(misread), strict=True):
+                yield sensor, rows[read[first : last + 1]]
 
     @property
     def frame(self) -> pd.DataFrame:
