@@ -25,7 +25,8 @@ class MetaTSIImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             context: The kept rows that lie within this time of the rows to fill are used.
         """
         self.context = context
-        vars(self).update(options)
+        for name, value in options.items():
+            setattr(self, name, value)
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
         """Keeps a copy of the table `X`. `y` is ignored."""

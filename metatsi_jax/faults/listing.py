@@ -10,7 +10,7 @@ from jaxtyping import Int
 
 from metatsi_jax.faults import evidence
 from metatsi_jax.faults.evidence import Evidence
-from metatsi_jax.filling import Filling, FillOptions, arguments, takes_fill_options
+from metatsi_jax.filling import Filling, FillOptions, ModelSpace, arguments, takes_fill_options
 from metatsi_jax.filling.frames import Table
 from metatsi_jax.filling.preparing import open_to_gaps
 from metatsi_jax.tables.neighbours import Neighbours

@@ -31,7 +31,7 @@ def shifts(
     if len(days) < _FEWEST_DAYS:
         return []
     means = [np.where(both, each, 0).sum(1)[days] / counts[days] for each in (read, suggested)]
-    levels = departure(*means, neighbours)
+    levels = departure(means[0], means[1], neighbours)
     # A sensor's weekends may differ from its neighbours'. Each day is compared with the week around it.
     off_the_week = pd.Series(levels - _running_median(levels, 7))
     levels = levels - off_the_week.groupby(types[days]).transform("median").to_numpy()

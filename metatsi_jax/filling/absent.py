@@ -30,11 +30,11 @@ def step_and_times(frame: pd.DataFrame) -> tuple[float | None, pd.DatetimeIndex]
 
 
 def _exact_spacings(times: pd.DatetimeIndex, step: float) -> int:
-    return np.count_nonzero(np.diff(elapsed_seconds(times)) == step)
+    return int(np.count_nonzero(np.diff(elapsed_seconds(times)) == step))
 
 
 def absent_times(frame: pd.DataFrame) -> pd.DatetimeIndex:
-    """The times of the rows that a regular table skips, except closed hours and the hour of a clock change."""
+    """The times that a regular table skips, except closed hours and the hour of a clock change."""
     if frame.empty:
         return frame.index[:0]
     zone, (step, times) = frame.index.tz, step_and_times(frame)

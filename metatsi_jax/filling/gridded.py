@@ -57,7 +57,7 @@ class GriddedTable:
         everything = np.r_[seconds, wanted]
         grid = Grid.covering(seconds, step if at is None else refined(step, everything), wanted)
         table = grid.place(seconds, values if space is None else space.channels)
-        trusted = [] if space is None else np.flatnonzero(np.isin(space.owner, space.of_kind("category")))
+        trusted = np.flatnonzero([] if space is None else np.isin(space.owner, space.of_kind("category")))
         screening = Screening.of(table, grid.step / HOUR, trusted)
 
         recorded = grid.recorded(seconds, values) if recorded is None else recorded

@@ -5,7 +5,7 @@ import functools
 import inspect
 import textwrap
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Annotated, Any, Literal, ParamSpec, TypedDict, TypeVar, cast, get_args
+from typing import Annotated, Any, Literal, ParamSpec, TypeAlias, TypedDict, TypeVar, cast, get_args
 
 import pandas as pd
 
@@ -17,7 +17,7 @@ Duration = str | datetime.timedelta | None
 Holidays = str | Iterable[Any] | None
 KindName = Literal["plain", "register", "rate", "direction", "category"]
 Kinds = str | Mapping[Any, str] | None
-Covariates = pd.DataFrame | pd.Series | None
+Covariates: TypeAlias = pd.DataFrame | pd.Series | None
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")

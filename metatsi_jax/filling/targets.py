@@ -63,7 +63,7 @@ class Targets:
         first, last = seconds.min(), seconds.max()
         longest = max(_LONGEST_EXTENSION, 1.5 * cadence)  # one lost quarter or year is an ordinary gap
         open_ended = np.isnan(values[[seconds.argmin(), seconds.argmax()]]).any(0) & ~self.empty
-        for sensor in np.flatnonzero(open_ended) if last - first > longest else ():
+        for sensor in np.flatnonzero(open_ended).tolist() if last - first > longest else ():
             taken = seconds[~np.isnan(values[:, sensor])]
             if taken.min() - first > longest:
                 self._leave(sensor, seconds < taken.min(), "before first reading")

@@ -166,7 +166,7 @@ def _plain(seconds: float) -> float:
 
 
 def _usual_step(longest: float) -> float:
-    return _plain(_STEPS[max(np.searchsorted(_STEPS, longest, "right") - 1, 0)])
+    return _plain(_STEPS[max(int(np.searchsorted(_STEPS, longest, "right")) - 1, 0)])
 
 
 def _divides_day(step: float) -> bool:

@@ -28,7 +28,7 @@ def is_evident(name: Hashable, readings: Float[np.ndarray, " rows"], timeline: T
     """It falls only at resets, and rises as use does: by the time of day, or unevenly for many days."""
     changes = np.diff(readings[~np.isnan(readings)])
     rises = np.count_nonzero(changes > 0)
-    if rises < max(_FEWEST_RISES, _RISES_PER_RESET * np.count_nonzero(changes < 0)):
+    if rises < _FEWEST_RISES or rises < _RISES_PER_RESET * np.count_nonzero(changes < 0):
         return False
     use = Use.of(readings, timeline)
     days = np.ptp(timeline.clock[use.rows]) / DAY

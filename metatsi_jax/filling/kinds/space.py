@@ -66,7 +66,8 @@ class ModelSpace:
     def of(cls, frame: pd.DataFrame, kinds: Kinds = None) -> "ModelSpace":
         """The table's channels. Sensors that `kinds` does not name have their kind detected."""
         values, timeline = arguments.readings(frame), Timeline.of(frame.index)
-        kind_of, detected, encoded = [], {}, {}
+        detected: dict[Hashable, str] = {}
+        kind_of, encoded = [], {}
         for sensor, (name, kind) in enumerate(zip(frame.columns, given(kinds, frame.columns), strict=True)):
             readings = values[timeline.order, sensor]
             if kind is None:
