@@ -88,14 +88,14 @@ def counts(frame: pd.DataFrame, flags: pd.DataFrame, faults: list[Fault]) -> Row
 
 
 def cities(config: ConfigDict) -> Iterator[City]:
-    """The first days of each table, for some of the sensors that are mostly read and often above zero."""
+    """The first days of each table that is long enough, for some sensors that are often above zero."""
     rng = np.random.default_rng(0)
     simulated = (simulate_city(rng, config.sensors, config.days, config.slots, kind) for kind in KINDS)
     for city in load_corpus(config.data, config.sets) if config.data else simulated:
         city = city.coarsened(config.slots) if city.slots % config.slots == 0 else city
         city = city.crop(slice(None), 0, config.days)
         usable = np.flatnonzero((city.values > 0).mean(1) > 0.2)
-        if len(usable):
+        if len(usable) and city.days == config.days:
             yield city.crop(usable, 0, config.days).head(config.sensors, city.values.shape[1])
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Bool, Float, Int
 
+from metatsi_jax.filling.cadence_change import CadenceChange
 from metatsi_jax.filling.kinds.space import ModelSpace
 from metatsi_jax.models.interface import Task
 from metatsi_jax.tables import tiling
@@ -36,6 +37,7 @@ class GriddedTable:
     closed: Bool[np.ndarray, " t"]
     recorded: Bool[np.ndarray, " t"]  # whether any sensor has a reading, set aside or not
     group: tiling.Group | None  # the only channels to fill, in an archive
+    cadence_change: CadenceChange | None  # where sums in `city` are per shortest row
 
     @classmethod
     def of(
@@ -58,6 +60,9 @@ class GriddedTable:
         grid = Grid.covering(seconds, step if at is None else refined(step, everything), wanted)
         table = grid.place(seconds, values if space is None else space.channels)
         trusted = np.flatnonzero([] if space is None else np.isin(space.owner, space.of_kind("category")))
+        change = None
+        if space is not None:
+            change = CadenceChange.of(grid, seconds, table, np.isin(space.owner, space.of_kind("plain")))
         screening = Screening.of(table, grid.step / HOUR, trusted)
 
         recorded = grid.recorded(seconds, values) if recorded is None else recorded
@@ -67,7 +72,7 @@ class GriddedTable:
         cells, step_numbers = grid.cells(everything), np.arange(grid.steps)
         active = (cells.min() <= step_numbers) & (step_numbers <= cells.max()) & ~closed
         city = City("table", table, grid.weekdays(holidays))
-        gridded = cls(step, grid, city, screening, active, closed, recorded, group)
+        gridded = cls(step, grid, city, screening, active, closed, recorded, group, change)
         return gridded if at is None else gridded.opened(at)
 
     def opened(self, times: pd.DatetimeIndex) -> "GriddedTable":

@@ -178,7 +178,10 @@ class Filling:
 
     @functools.cached_property
     def _own_limits(self) -> OwnLimits:
-        return OwnLimits.of(self.gridded.city, self.gridded.grid.has_calendar)
+        own = OwnLimits.of(self.gridded.city, self.gridded.grid.has_calendar)
+        if self.gridded.cadence_change:  # a sum's limit differs from one cadence to the next
+            own.held[:, self.gridded.cadence_change.is_sum] = [[-np.inf], [np.inf]]
+        return own
 
     def _detected_limits(self) -> dict[Any, str]:
         """The limits that shape the fills of plain sensors, in words."""

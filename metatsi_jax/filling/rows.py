@@ -49,6 +49,8 @@ def settled(
             layers[:, followed.steps] = followed.values
         np.copyto(layers[0], readings, where=~np.isnan(readings))
         np.copyto(layers, readings, where=~is_wanted)
+        if gridded.cadence_change and gridded.cadence_change.is_sum[channel]:
+            layers *= gridded.cadence_change.lengths
     return answers
 
 

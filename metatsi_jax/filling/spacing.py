@@ -6,7 +6,7 @@ from jaxtyping import Float, Int
 
 from metatsi_jax.tables.grid import DAY, FINEST_STEP, HOUR, MONTH, cadence, clock_seconds, elapsed_seconds
 
-_ROWS_FOR_A_CADENCE = 16  # so many spacings seldom share a longer step by chance
+ROWS_FOR_A_CADENCE = 16  # so many spacings seldom share a longer step by chance
 _REGULAR_SHARE = 0.9
 _JITTER = 0.2  # of a step
 
@@ -27,14 +27,14 @@ def local_steps(spacings: Float[np.ndarray, " k"], step: float) -> Float[np.ndar
     whole = _in_steps(spacings, step)
     unit = step if whole is not None and whole.all() else FINEST_STEP
     counts = np.round(spacings / unit).astype(int)
-    windows = len(counts) - _ROWS_FOR_A_CADENCE + 1
+    windows = len(counts) - ROWS_FOR_A_CADENCE + 1
     if windows < 1 or not np.ptp(counts):
         return np.full(len(counts), step)
-    shifted = [slice(first, first + windows) for first in range(_ROWS_FOR_A_CADENCE)]
+    shifted = [slice(first, first + windows) for first in range(ROWS_FOR_A_CADENCE)]
     common = counts[shifted[0]].copy()
     for window in shifted:
         np.gcd(common, counts[window], out=common)
-    common *= 2 * sum(counts[window] == common for window in shifted) >= _ROWS_FOR_A_CADENCE
+    common *= 2 * sum(counts[window] == common for window in shifted) >= ROWS_FOR_A_CADENCE
     own = np.zeros_like(counts)
     for window in shifted:
         np.maximum(own[window], common, out=own[window])

@@ -45,7 +45,7 @@ def test_a_register_that_stops_is_dead():
 def test_a_registers_dropout_and_a_frozen_wind_vane_are_listed():
     wind = (40 * np.sin(STEP / 9) + CLEAN.s1 % 7) % 360
     table = CLEAN.assign(s0=CLEAN.s0.cumsum().mask(STEP == 200, 0), s1=wind.mask(abs(STEP - 100) < 30, 77))
-    found = suspects(table, model="linear")[["sensor", "kind", "readings", "value"]]
+    found = suspects(table.iloc[:, :7])[["sensor", "kind", "readings", "value"]]
     assert found.values.tolist() == [["s0", "spike", 1, 0], ["s1", "frozen", 59, 77]]
 
 

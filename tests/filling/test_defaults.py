@@ -129,6 +129,16 @@ def test_whole_numbers_that_a_float_would_change_come_back_exactly(dtype):
     assert impute(table, model="linear").s0.equals(table.s0)
 
 
+@pytest.mark.parametrize("lost", [slice(144, 168), slice(168, 264)])
+def test_sums_are_filled_at_the_level_of_their_own_cadence_and_samples_at_one_level(lost):
+    quarters = pd.date_range("2024-01-08", periods=4 * 168, freq="15min")
+    times = TRUTH.index[:168].append(quarters)
+    truth = pd.DataFrame({"count": np.repeat([400.0, 100], [168, 672]), "speed": 80.0}, times)
+    seen = truth.copy()
+    seen.iloc[lost] = np.nan
+    np.testing.assert_allclose(impute(seen, model="linear"), truth, rtol=1e-5)
+
+
 def test_readings_less_than_a_second_apart_each_get_a_step_of_their_own():
     seen = thinned(TRUTH.s0).set_axis(pd.date_range("2024", periods=len(TRUTH), freq="100ms"))
     np.testing.assert_allclose(impute(seen, model="linear"), seen.interpolate(limit_direction="both"), 1e-5)
