@@ -1,10 +1,12 @@
-"""`fine_tune`: trains the city model on a user's tables, and compares it with the bundled weights."""
+"""`fine_tune`: trains a model on a user's tables, and compares it with the bundled weights."""
 
 import dataclasses
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import cast
 
+import jax
 import numpy as np
 import pandas as pd
 
@@ -13,19 +15,17 @@ from metatsi_jax.filling import arguments
 from metatsi_jax.filling.arguments import Holidays
 from metatsi_jax.filling.gridded import GriddedTable
 from metatsi_jax.filling.weights import ModelChoice, Trained, resolve
-from metatsi_jax.models.city.episodes import CityEpisodes, Shape
-from metatsi_jax.models.city.model import CityModel
+from metatsi_jax.models.interface import Model
 from metatsi_jax.tables.corpus import City
 from metatsi_jax.tables.grid import clock_seconds
 from metatsi_jax.training import checkpoints
 from metatsi_jax.training.outer_step import Schedule
 from metatsi_jax.training.trainer import train
 
-FINE_TUNING = Schedule(steps=500, batch_size=1, learning_rate=3e-4, optimiser="muon")
-FROM_SCRATCH = Schedule(steps=10_000, batch_size=1, learning_rate=3e-3, optimiser="muon", weight_decay=0.02)
+FINE_TUNING = Schedule(steps=500, learning_rate=3e-4, optimiser="muon")
+FROM_SCRATCH = Schedule(steps=10_000, learning_rate=3e-3, optimiser="muon", weight_decay=0.02)
 
 _FEWEST_DAYS = 4
-_EPISODE_CELLS = 12_000
 _CALIBRATION_EPISODES = 40
 _CHECKPOINT_EVERY = 100
 
@@ -58,11 +58,25 @@ def fine_tune(
     """Trains on the first three quarters of each named table's days; the rest calibrate and score the result.
 
     The same call resumes an interrupted run. Afterwards `model=workdir` fills with the result.
-    `from_scratch` keeps the size of `model` but not its weights.
+    Each update takes one episode per local device.
+
+    Args:
+        tables: A table for each city, by name.
+        workdir: Holds the run and its result.
+        model: The weights to start from.
+        from_scratch: Keeps the size of `model` but starts from random weights.
+        steps: The number of updates: 500, or 10,000 from scratch.
+        learning_rate: Its peak: 0.0003, or 0.003 from scratch.
+        seed: Chooses the training episodes.
+        holidays: As in `impute`.
+        progress: Whether to show progress on a terminal.
     """
     start, folder = resolve(model), Path(workdir).expanduser()
-    if not isinstance(start.model, CityModel):
-        raise ValueError(f"only the city model can be trained here, not {start.model.name}")
+    if start.params is None:
+        raise ValueError(
+            f"{start.model.name} has no weights to train; it is fitted to each table that it fills"
+        )
+    learned = cast(Model, start.model)
     schedule = _schedule(FROM_SCRATCH if from_scratch else FINE_TUNING, steps, learning_rate, seed)
     if not tables:
         raise ValueError("there is no table to train on")
@@ -76,9 +90,9 @@ def fine_tune(
 
     first_weights = None if from_scratch else start.params
     params = train(
-        start.model,
+        learned,
         schedule,
-        _episodes(training, simulated_share=0.4 if from_scratch else 0.1),
+        learned.episodes(training, simulated_share=0.4 if from_scratch else 0.1),
         folder / "run",
         params=first_weights,
         checkpoint_every=_CHECKPOINT_EVERY,
@@ -89,8 +103,8 @@ def fine_tune(
         },
         progress=progress,
     )
-    draw, rng = _episodes(held_out, simulated_share=0), np.random.default_rng(seed)
-    result = start.model.calibrated(params, [draw(rng, 1) for _ in range(_CALIBRATION_EPISODES)])
+    draw, rng = learned.episodes(held_out, simulated_share=0), np.random.default_rng(seed)
+    result = learned.calibrated(params, [draw(rng, 1) for _ in range(_CALIBRATION_EPISODES)])
     checkpoints.export(folder, result, params)
 
     trained = Trained(result, params)
@@ -140,18 +154,6 @@ def _schedule(default: Schedule, steps: int | None, learning_rate: float | None,
     learning_rate = default.learning_rate if learning_rate is None else learning_rate
     if not (steps >= 1 and learning_rate > 0 and seed >= 0):
         raise ValueError("`steps` and `learning_rate` must be above zero, and `seed` not below")
-    return dataclasses.replace(default, steps=steps, learning_rate=learning_rate, seed=seed)
-
-
-def _episodes(cities: list[City], simulated_share: float) -> CityEpisodes:
-    shapes = [_shape(city) for city in cities]
-    return CityEpisodes(
-        cities, {shape: shapes.count(shape) for shape in shapes}, simulated_share, augment=False
+    return dataclasses.replace(
+        default, batch_size=jax.local_device_count(), steps=steps, learning_rate=learning_rate, seed=seed
     )
-
-
-def _shape(city: City) -> Shape:
-    """A crop that fits the city, from a few sizes, since each shape is compiled once."""
-    sensors = min(2 ** int(np.log2(city.sensors)), 16 if city.slots <= 96 else 8)
-    most = np.clip(_EPISODE_CELLS // (sensors * city.slots), 1, city.days)
-    return sensors, max(days for days in (1, 2, 3, 4, 7, 14, 28, 56) if days <= most), city.slots

@@ -38,7 +38,7 @@ def test_an_interrupted_run_resumes_and_leaves_a_model_to_use(frame, tmp_path, c
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(fine_tuning, "calibrated", interrupt)
+        patch.setattr(CityModel, "calibrated", interrupt)
         assert run(words) == 130
     assert "step 3 of 3" in capsys.readouterr().out
 

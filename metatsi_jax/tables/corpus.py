@@ -43,9 +43,6 @@ class City:
     def slots(self) -> int:
         return self.values.shape[1] // self.days
 
-    def steps_of(self, days: Int[np.ndarray, " d"]) -> Int[np.ndarray, " d*p"]:
-        return (days[:, None] * self.slots + np.arange(self.slots)).ravel()
-
     def with_values(self, values: Float[np.ndarray, "n t"]) -> "City":
         return dataclasses.replace(self, values=values)
 

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.linalg
 from jaxtyping import Float, Int
 
+from metatsi_jax.tables.scaling import masked_moments
 from metatsi_jax.tables.threads import one_blas_thread
 
 MOST_SENSORS = 224
@@ -88,7 +89,7 @@ def outline(table: Float[np.ndarray, "n t"]) -> Float[np.ndarray, "2 n bins"]:
         rows = slice(first, first + 64)
         counts[rows] = np.add.reduceat(~np.isnan(table[rows]), edges, 1)
         unit = np.sqrt(counts[rows].sum(1, keepdims=True))
-        sums[rows] = np.add.reduceat(standardised_rows(table[rows]), edges, 1) * unit
+        sums[rows] = np.add.reduceat(_standardised_rows(table[rows]), edges, 1) * unit
     return result
 
 
@@ -107,11 +108,9 @@ def groups(outlines: Float[np.ndarray, "2 n bins"], most: int = MOST_SENSORS) ->
     return result
 
 
-def standardised_rows(block: Float[np.ndarray, "n t"]) -> Float[np.ndarray, "n t"]:
+def _standardised_rows(block: Float[np.ndarray, "n t"]) -> Float[np.ndarray, "n t"]:
     """Rows of mean 0 and length 1, with 0 in the gaps: their products are correlations."""
-    observed = ~np.isnan(block)
-    mean = np.nansum(block, 1, keepdims=True) / np.maximum(observed.sum(1, keepdims=True), 1)
-    centred = np.where(observed, block - mean, 0)
+    centred = np.nan_to_num(block - masked_moments(block)[1][:, None], copy=False)
     return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-300)
 
 

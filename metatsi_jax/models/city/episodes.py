@@ -11,6 +11,7 @@ from metatsi_jax.models.city.inputs import padded_tile
 from metatsi_jax.tables import gaps
 from metatsi_jax.tables.corpus import City
 from metatsi_jax.tables.episodes import Episodes, augmentation
+from metatsi_jax.tables.episodes.augmentation import pick
 from metatsi_jax.tables.scaling import OWN_SCALE_READINGS
 from metatsi_jax.tables.screening import screen
 from metatsi_jax.tables.simulation import KINDS, log_uniform, simulate_city
@@ -21,6 +22,7 @@ Shape = tuple[int, int, int]  # sensors, days, slots
 _KIND_SHARES = (0.31, 0.19, 0.24, 0.15, 0.06, 0.05)
 _PATTERN_SHARES = {"sparse": 33, "rare": 9, "outage": 21, "long": 11, "blackout": 17, "days": 4, "thinned": 5}
 _ATTEMPTS = 200
+_FITTED_CELLS = 12_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,7 +36,7 @@ class CityEpisodes:
     augment: bool = True
 
     def __call__(self, rng: np.random.Generator, size: int) -> Episodes:
-        shape = list(self.shapes)[_pick(rng, list(self.shapes.values()))]
+        shape = list(self.shapes)[pick(rng, list(self.shapes.values()))]
         return stack([self._episode(rng, shape) for _ in range(size)])
 
     @functools.cached_property
@@ -53,7 +55,7 @@ class CityEpisodes:
     def _episode(self, rng: np.random.Generator, shape: Shape) -> Episodes:
         for _ in range(_ATTEMPTS):
             odds = [share * self.emphasis.get(name, 1.0) for name, share in _PATTERN_SHARES.items()]
-            pattern = list(_PATTERN_SHARES)[_pick(rng, odds)]
+            pattern = list(_PATTERN_SHARES)[pick(rng, odds)]
             # Rare gaps in smooth data ask for the most precision, so they get more practice.
             city = self._city(rng, shape, smooth=self.augment and pattern == "rare" and rng.random() < 0.6)
             active = augmentation.opening_hours(rng, city) if self.augment else ~np.isnan(city.values).all(0)
@@ -98,10 +100,17 @@ class CityEpisodes:
         ):
             # Few real sets are lone, short series, and those are the easiest to over-read.
             odd = sensors <= 4 and rng.random() < (0.5 if days <= 2 else 0.1)
-            kind = "parking" if smooth else "machines" if odd else KINDS[_pick(rng, _KIND_SHARES)]
+            kind = "parking" if smooth else "machines" if odd else KINDS[pick(rng, _KIND_SHARES)]
             return simulate_city(rng, sensors, days, slots, kind)
-        city = _crop(rng, self.cities[_pick(rng, odds)], sensors, days).coarsened(slots)
+        city = augmentation.crop(rng, self.cities[pick(rng, odds)], sensors, days).coarsened(slots)
         return augmentation.reshaped(rng, city) if self.augment else city
+
+
+def fitting_shape(city: City) -> Shape:
+    """A crop that fits the city, from a few sizes, since each shape is compiled once."""
+    sensors = min(2 ** int(np.log2(city.sensors)), 16 if city.slots <= 96 else 8)
+    most = np.clip(_FITTED_CELLS // (sensors * city.slots), 1, city.days)
+    return sensors, max(days for days in (1, 2, 3, 4, 7, 14, 28, 56) if days <= most), city.slots
 
 
 def draw_gaps(rng: np.random.Generator, kind: str, shape: tuple[int, int], slots: int) -> gaps.Mask:
@@ -140,21 +149,9 @@ def draw_gaps(rng: np.random.Generator, kind: str, shape: tuple[int, int], slots
     return hidden | gaps.points(rng, shape, rng.choice([0, 0, 0, 0, 0, 0.02, 0.1, 0.6]))
 
 
-def _pick(rng: np.random.Generator, odds: Sequence[float]) -> int:
-    return int(rng.choice(len(odds), p=np.divide(odds, np.sum(odds))))
-
-
-def _crop(rng: np.random.Generator, city: City, sensors: int, days: int) -> City:
-    """Sensors from one stretch of the columns, since those are often neighbours on the ground."""
-    sensors, days = min(sensors, city.sensors), min(days, city.days)
-    span = min(city.sensors, int(sensors * log_uniform(rng, 1, 6)))
-    chosen = rng.integers(city.sensors - span + 1) + rng.choice(span, sensors, replace=False)
-    return city.crop(chosen, int(rng.integers(city.days - days + 1)), days)
-
-
 def _relabelled(rng: np.random.Generator, city: City, sensors: int, days: int, slots: int) -> City:
     """Real readings as if they had come faster, since few real sets have a fine cadence."""
-    crop = _crop(rng, city, sensors, -(-days * slots // city.slots))
+    crop = augmentation.crop(rng, city, sensors, -(-days * slots // city.slots))
     return City(
         city.name, padded(crop.values[:, : days * slots], (crop.sensors, days * slots)), np.arange(days) % 7
     )

@@ -84,8 +84,8 @@ def nearest_readings(observed: Float[Array, "n t"]) -> Nearest:
     sensors, steps = observed.shape
     far = 100 * steps
     place = jnp.arange(steps)
-    before = jax.lax.associative_scan(jnp.maximum, jnp.where(observed > 0, place, -far), axis=1)
-    after = jax.lax.associative_scan(jnp.minimum, jnp.where(observed > 0, place, far), reverse=True, axis=1)
+    before = jax.lax.cummax(jnp.where(observed > 0, place, -far), 1)
+    after = jax.lax.cummin(jnp.where(observed > 0, place, far), 1, reverse=True)
     before = jnp.pad(before[:, :-1], ((0, 0), (1, 0)), constant_values=-far)
     after = jnp.pad(after[:, 1:], ((0, 0), (0, 1)), constant_values=far)
     row = steps * jnp.arange(sensors)[:, None]

@@ -1,82 +1,101 @@
-"""Runs the city model over a table's tiles and blends their answers."""
-
-from __future__ import annotations
+"""Fills a table: the network answers window by window, and the whole span then refines the long gaps."""
 
 import functools
-import itertools
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 
 import jax
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
-from metatsi_jax.models.city.blocks import block_count
-from metatsi_jax.models.city.inputs import padded_tile
-from metatsi_jax.models.city.network import CityNetwork
-from metatsi_jax.models.city.plan import Job, plan
-from metatsi_jax.models.city.prediction import Prediction, layer_weights
+from metatsi_jax.models.bundled import bundled
+from metatsi_jax.models.city import windows
+from metatsi_jax.models.city.prediction import layer_weights
+from metatsi_jax.models.city.span import refine
+from metatsi_jax.models.city.span.merge import MergeSettings
+from metatsi_jax.models.city.span.table import SpanTable
+from metatsi_jax.models.city.windows import WindowModel
 from metatsi_jax.models.interface import GroupResult, Progress, Request, Task
+from metatsi_jax.tables.corpus import City
 from metatsi_jax.tables.threads import one_blas_thread
-from metatsi_jax.tables.tiling import Blend
+from metatsi_jax.tables.tiling import Group
 from metatsi_jax.training.trainable import Params
 
-if TYPE_CHECKING:
-    from metatsi_jax.models.city.model import CityModel
+_SEASONAL_YEARS = 1.25  # a table of this span repeats some of its seasons
+
+SpanWeights = tuple[MergeSettings, Params]
 
 
 def fill_city(
-    model: CityModel, params: Params, task: Task, request: Request, advance: Progress
+    network: WindowModel, task: Task, request: Request, advance: Progress, span: SpanWeights | None = None
 ) -> Iterator[GroupResult]:
-    """Yields each group of sensors as it is finished. `advance` hears of every sensor's worth of work."""
-    plans = [(group, plan(task, group)) for group in task.groups]
-    jobs = [job for _, group_jobs in plans for job in group_jobs]
+    """Yields each group of sensors as it is finished. Without `span`, its bundled weights serve."""
     # Two tiles at a time keep a device busy between its small operations.
-    with ThreadPoolExecutor(2 * jax.local_device_count()) as pool, one_blas_thread():
-        try:
-            run = functools.partial(_run, model, params, task, request)
-            programs = [_program(model, *job.shape, task.city.slots) for job in jobs]
-            answers = pool.map(run, jobs, programs, itertools.cycle(jax.local_devices()))
-            for group, group_jobs in plans:
-                sensors = np.sort(group.members)
-                blend = Blend(request.layers, len(sensors), len(task.active))
-                for job, (layers, width) in zip(group_jobs, answers, strict=False):
-                    # Weighted by precision: a tile that cannot see past a gap's end counts less.
-                    blend.add(
-                        np.searchsorted(sensors, job.sensors[job.targets]), job.window, layers, width**-2
-                    )
-                    advance(len(sensors) / len(group_jobs))
-                yield GroupResult(sensors, np.divide(blend.totals, blend.weights, out=blend.totals))
-        finally:
-            pool.shutdown(cancel_futures=True)
+    pool = ThreadPoolExecutor(2 * jax.local_device_count())
+    try:
+        with one_blas_thread():
+            for group in task.groups:
+                yield _fill_group(network, span, task, group, request, pool, advance)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _run(
-    model: CityModel,
-    params: Params,
+def _fill_group(
+    network: WindowModel,
+    span: SpanWeights | None,
     task: Task,
+    group: Group,
     request: Request,
-    job: Job,
-    program: Callable,
-    device: jax.Device,
-) -> tuple[Float[np.ndarray, "layers k steps"], Float[np.ndarray, "k steps"]]:
-    """One tile's answers for its targets, and their uncertainty in normalised units."""
-    steps, slots = task.city.steps_of(job.days), task.city.slots
-    block = task.city.values[np.ix_(job.sensors, steps)]
-    tile, scaling = padded_tile(block, task.active[steps], task.city.weekday[job.days], job.shape)
-    answers = program(*jax.device_put((params, tile), device))[0]
-    first = np.searchsorted(job.days, job.window.days[0]) * slots
-    answers = np.asarray(answers)[:, job.targets, first : first + len(job.window.taper)]
-    layers = np.tensordot(layer_weights(*request, model.interval_scale), answers, 1)
-    return layers * scaling.scale[job.targets] + scaling.centre[job.targets], Prediction.unstacked(
-        answers
-    ).width(0.8) + 0.02
+    pool: Executor,
+    advance: Progress,
+) -> GroupResult:
+    members = np.sort(group.members)
+    city = task.city.crop(np.r_[members, group.halo], 0, task.city.days)
+    wanted = (
+        np.isnan(city.values[: len(members)]) & task.active if task.wanted is None else task.wanted[members]
+    )
+    refined = _cells_to_refine(city, task, wanted)
+    weights = layer_weights(*request, network.settings.interval_scale)
+    if not refined:
+        return GroupResult(members, network.predict(city, task.active, wanted, weights, pool, advance))
+
+    span = span or bundled("span", MergeSettings)
+    table = SpanTable.of(city.values, task.covariates, city.weekday, task.year)
+    whole = window_layers(network, city, task.active, wanted, pool, lambda done: advance(done / 2))
+    layers = np.tensordot(layer_weights(*request, (1.0,) * 5), whole, 1)
+    calls = (
+        functools.partial(refine.refine, *span, table, sensor, steps, whole[:, sensor], request)
+        for sensor, steps in refined.items()
+    )
+    for (sensor, steps), answers in zip(refined.items(), windows.in_order(pool, calls), strict=True):
+        layers[:, sensor, steps] = answers
+        advance(len(members) / 2 / len(refined))
+    return GroupResult(members, layers)
 
 
-# A compiled shape holds about 1,000 memory maps, and Linux allows a process 65,530.
-@functools.lru_cache(16)
-def _program(model: CityModel, sensors: int, days: int, slots: int) -> Callable:
-    """The jitted model for one shape of tile. It is freed when it leaves the cache."""
-    network = CityNetwork(model, block_count(sensors, days * slots, jax.default_backend()))
-    return jax.jit(lambda params, tile: network.apply({"params": params}, tile))
+def window_layers(
+    network: WindowModel,
+    city: City,
+    active: Bool[np.ndarray, " t"],
+    wanted: Bool[np.ndarray, "k t"],
+    pool: Executor,
+    advance: Progress = lambda _: None,
+) -> Float[np.ndarray, "LAYERS k t"]:
+    """Every layer of the windows' prediction, with its intervals calibrated."""
+    calibration = np.diag([1, 1, *network.settings.interval_scale * 2])
+    return network.predict(city, active, wanted, calibration, pool, advance)
+
+
+def _cells_to_refine(city: City, task: Task, wanted: Bool[np.ndarray, "k t"]) -> dict[int, np.ndarray]:
+    """The steps of each sensor for which the whole span knows more than a window does."""
+    if task.covariates is not None:
+        shortest = 1
+    elif len(windows.plan(city)) > 1 or city.days >= _SEASONAL_YEARS * task.year:
+        shortest = city.slots
+    else:
+        return {}
+    steps = {
+        sensor: np.flatnonzero(wanted[sensor] & refine.long_gaps(~np.isnan(city.values[sensor]), shortest))
+        for sensor in np.flatnonzero(wanted.any(1)).tolist()
+    }
+    return {sensor: each for sensor, each in steps.items() if len(each)}

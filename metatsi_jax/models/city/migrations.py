@@ -13,7 +13,7 @@ def migrated(settings: dict[str, Any], params: Params, version: int) -> tuple[di
     if version >= 3:
         return settings, params
     kept = dict(settings)
-    standard, without, scale = kept.pop("lean", False), kept.pop("without"), kept.pop("widening")
+    standard, without, scale = version == 2 and kept.pop("lean"), kept.pop("without"), kept.pop("widening")
     return kept | {
         "features": [name for name in (STANDARD if standard else LARGE) if name.split(".")[0] not in without],
         "without": [],

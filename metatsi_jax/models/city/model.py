@@ -1,6 +1,7 @@
 """The city model, behind the interface that every model has."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
@@ -9,12 +10,13 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from metatsi_jax.models.city import calibration, inference, migrations
-from metatsi_jax.models.city.episodes import CityEpisodes
+from metatsi_jax.models.city.episodes import CityEpisodes, fitting_shape
 from metatsi_jax.models.city.loss import episode_loss
 from metatsi_jax.models.city.network import CityNetwork
 from metatsi_jax.models.city.prediction import Prediction
 from metatsi_jax.models.city.settings import CitySettings
 from metatsi_jax.models.city.tile import Tile
+from metatsi_jax.models.city.windows import WindowModel
 from metatsi_jax.models.interface import GroupResult, Progress, Request, Task
 from metatsi_jax.tables.corpus import City
 from metatsi_jax.tables.episodes import Episodes, Sampler
@@ -50,10 +52,15 @@ class CityModel(CitySettings):
     def impute(
         self, params: Params | None, task: Task, request: Request, advance: Progress
     ) -> Iterator[GroupResult]:
-        return inference.fill_city(self, params, task, request, advance)
+        return inference.fill_city(WindowModel(self, params), task, request, advance)
 
     def episodes(self, cities: Sequence[City], **settings: Any) -> Sampler:
-        """`shapes` has rows of sensors, days, slots a day and how often that shape is drawn."""
+        """`shapes` has rows of sensors, days, slots a day and how often that shape is drawn.
+
+        Without them, the episodes are plain crops that fit the cities, as for fine-tuning.
+        """
+        if "shapes" not in settings:
+            return CityEpisodes(cities, Counter(map(fitting_shape, cities)), augment=False, **settings)
         shapes = {tuple(row[:3]): row[3] for row in settings.pop("shapes")}
         return CityEpisodes(cities, shapes, **settings)
 

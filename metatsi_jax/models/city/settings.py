@@ -29,6 +29,8 @@ class CitySettings:
             raise ValueError(f"unknown features {unknown}; see models/city/features.py")
         if self.hidden < _FEWEST_HIDDEN or self.steps < 1:
             raise ValueError(f"`hidden` is at least {_FEWEST_HIDDEN}, and `steps` at least 1")
+        if len(self.interval_scale) != len(LEVELS) or min(self.interval_scale) <= 0:
+            raise ValueError(f"`interval_scale` is {len(LEVELS)} numbers above zero")
 
     @property
     def used_features(self) -> tuple[str, ...]:

@@ -1,5 +1,7 @@
 """Variations of a city, and faults of its sensors, for the city model to learn from."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from jaxtyping import Bool, Float
 
@@ -7,6 +9,19 @@ from metatsi_jax.tables.corpus import City
 from metatsi_jax.tables.simulation import log_uniform
 
 Table = Float[np.ndarray, "n t"]
+
+
+def pick(rng: np.random.Generator, odds: Sequence[float]) -> int:
+    """An index, drawn in proportion to the odds."""
+    return int(rng.choice(len(odds), p=np.divide(odds, np.sum(odds))))
+
+
+def crop(rng: np.random.Generator, city: City, sensors: int, days: int) -> City:
+    """Sensors from one stretch of the columns, since those are often neighbours on the ground."""
+    sensors, days = min(sensors, city.sensors), min(days, city.days)
+    span = min(city.sensors, int(sensors * log_uniform(rng, 1, 6)))
+    chosen = rng.integers(city.sensors - span + 1) + rng.choice(span, sensors, replace=False)
+    return city.crop(chosen, int(rng.integers(city.days - days + 1)), days)
 
 
 def reshaped(rng: np.random.Generator, city: City) -> City:

@@ -1,16 +1,8 @@
-import gc
-import weakref
-
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metatsi_jax.filling.gridded import GriddedTable
-from metatsi_jax.models.city.inference import _program
-from metatsi_jax.models.city.model import CityModel
-from metatsi_jax.models.city.plan import plan
 from metatsi_jax.tables import tiling
-from metatsi_jax.tables.simulation import simulate_city
 
 
 @given(days=st.integers(1, 2000), longest=st.sampled_from([7, 14, 28, 84]))
@@ -43,34 +35,3 @@ def test_groups_keep_districts_together_in_any_column_order():
     assert {frozenset(group.members) for group in forwards} == {
         frozenset(89 - group.members) for group in backwards
     }
-
-
-@given(seed=st.integers(0, 999))
-def test_every_sensor_is_answered_for_once_a_window_by_a_tile_with_its_readings(seed):
-    rng = np.random.default_rng(seed)
-    frame = simulate_city(rng, 6, 300, 12, "air").to_frame()
-    steps = np.arange(len(frame))
-    for sensor in range(6):
-        first, last = np.sort(rng.integers(0, len(frame), 2))
-        frame.iloc[((steps >= first) & (steps <= last)) ^ (sensor == 0), sensor] = np.nan
-    gridded = GriddedTable.of(frame.index, frame.to_numpy())
-    answered = {}
-    for job in plan(gridded.task(), *gridded.task().groups):
-        assert len(job.sensors) <= job.shape[0] and len(job.days) <= job.shape[1]
-        assert (
-            not np.isnan(
-                gridded.city.values[np.ix_(job.sensors[job.targets], gridded.city.steps_of(job.days))]
-            )
-            .all(1)
-            .any()
-        )
-        answered.setdefault(job.window.days[0], []).extend(job.sensors[job.targets])
-    assert all(sorted(sensors) == list(gridded.sensors_with_readings) for sensors in answered.values())
-
-
-def test_a_long_lived_process_lets_go_of_old_compiled_shapes():
-    first = weakref.ref(_program(CityModel(steps=1), 8, 1, 24))
-    for days in range(2, 40):
-        _program(CityModel(steps=1), 8, days, 24)
-    gc.collect()
-    assert first() is None

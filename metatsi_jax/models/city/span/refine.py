@@ -1,0 +1,53 @@
+"""Decides which cells the whole span should speak for, and merges its estimates into the windows' fill."""
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from metatsi_jax.models.city.prediction import layer_weights
+from metatsi_jax.models.city.span.estimates import Estimates, estimate
+from metatsi_jax.models.city.span.merge import MergeInputs, MergeSettings, merge
+from metatsi_jax.models.city.span.table import SpanTable, edge_distances
+from metatsi_jax.models.interface import Request
+from metatsi_jax.training.trainable import Params
+
+_CELLS_AT_ONCE = 1024  # the network's activations for this many stay in cache
+
+
+def long_gaps(observed: Bool[np.ndarray, " t"], shortest: int) -> Bool[np.ndarray, " t"]:
+    """The cells in gaps of at least this many steps."""
+    before, after = edge_distances(observed)
+    return before + after > shortest
+
+
+def merge_inputs(
+    settings: MergeSettings,
+    table: SpanTable,
+    sensor: int,
+    estimates: Estimates,
+    window: Float[np.ndarray, "LAYERS t"],
+) -> MergeInputs:
+    """`window` is the sensor's prediction in the table's units; of no width where there is none."""
+    target = table.sensors[sensor]
+    layers = window[:, estimates.steps] - target.scales[0].centre * (np.arange(len(window)) < 2)[:, None]
+    return settings.inputs(estimates, layers / target.scales[0].deviation, target.floor)
+
+
+def refine(
+    settings: MergeSettings,
+    params: Params,
+    table: SpanTable,
+    sensor: int,
+    steps: Int[np.ndarray, " m"],
+    window: Float[np.ndarray, "LAYERS t"],
+    request: Request,
+) -> Float[np.ndarray, "layers m"]:
+    """The requested layers at these steps of one sensor, in the table's units."""
+    parts, scale = [], table.sensors[sensor].scales[0]
+    for estimates in estimate(table, sensor, steps):
+        inputs = merge_inputs(settings, table, sensor, estimates, window)
+        for first in range(0, len(estimates.steps), _CELLS_AT_ONCE):
+            cells = MergeInputs(*(part[..., first : first + _CELLS_AT_ONCE] for part in inputs))
+            parts.append(np.vstack(merge(params, cells)[:4]))
+    return (
+        layer_weights(*request, settings.interval_scale) @ np.hstack(parts) * scale.deviation + scale.centre
+    )
