@@ -1,19 +1,18 @@
 """From whatever `model=` was given to a model and its weights."""
 
-import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from metatsi_jax.models import baselines, registry
+from metatsi_jax.models.bundled import bundled
 from metatsi_jax.models.interface import Imputer
 from metatsi_jax.models.metatsi.model import UNFITTED_2D
 from metatsi_jax.training import checkpoints
 from metatsi_jax.training.trainable import Params
 
-BUNDLED_FOLDER = Path(__file__).parent.parent / "weights"
-BUNDLED = ("city", "metatsi_1d")
+BUNDLED = ("city", "span", "metatsi_1d")
 
 
 class Trained(NamedTuple):
@@ -42,7 +41,7 @@ def resolve(choice: ModelChoice) -> Trained:
             f"`model` is a name, a checkpoint's folder or a function, not {type(choice).__name__}"
         )
     if choice in BUNDLED:
-        return _bundled(choice)
+        return Trained(*bundled(choice, registry.MODELS[choice]))
     if choice == UNFITTED_2D.name:
         return Trained(UNFITTED_2D)
     folder = Path(choice).expanduser()
@@ -53,8 +52,3 @@ def resolve(choice: ModelChoice) -> Trained:
             f"the model {str(choice)!r} is not a checkpoint's folder or one of {', '.join(registry.names())}"
         )
     return Trained(*registry.load(folder))
-
-
-@functools.cache
-def _bundled(name: str) -> Trained:
-    return Trained(*registry.load(BUNDLED_FOLDER / name))

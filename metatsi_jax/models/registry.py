@@ -6,13 +6,14 @@ from typing import Any
 
 from metatsi_jax.models import baselines
 from metatsi_jax.models.city.model import CityModel
+from metatsi_jax.models.city.span.model import SpanModel
 from metatsi_jax.models.interface import Model
 from metatsi_jax.models.metatsi.model import MetaTSI1D, MetaTSI2D
 from metatsi_jax.training import checkpoints
 from metatsi_jax.training.migration import migrated
 from metatsi_jax.training.trainable import Params, from_description
 
-MODELS: dict[str, Any] = {model.name: model for model in (CityModel, MetaTSI1D, MetaTSI2D)}
+MODELS: dict[str, Any] = {model.name: model for model in (CityModel, SpanModel, MetaTSI1D, MetaTSI2D)}
 
 
 def names() -> list[str]:

@@ -8,7 +8,7 @@ from configs import metatsi_1d as metatsi_1d_config
 from experiments import benchmark
 from experiments.harness.runner import Study
 from experiments.pretrain import pretrain
-from metatsi_jax.filling.weights import BUNDLED_FOLDER
+from metatsi_jax.models.bundled import BUNDLED_FOLDER
 from metatsi_jax.models.registry import build, load
 from metatsi_jax.training.trainable import describe
 

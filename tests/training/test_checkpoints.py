@@ -6,8 +6,9 @@ import jax
 import numpy as np
 import pytest
 
-from metatsi_jax.filling.weights import BUNDLED, BUNDLED_FOLDER
+from metatsi_jax.filling.weights import BUNDLED
 from metatsi_jax.models import registry
+from metatsi_jax.models.bundled import BUNDLED_FOLDER
 from metatsi_jax.models.city.inputs import make_tile
 from metatsi_jax.models.city.model import CityModel
 from metatsi_jax.models.interface import Request, Task
