@@ -26,7 +26,7 @@ def hand_over(results: Mapping[str, Aggregate], path: str | None) -> None:
 
 def _table(results: Mapping[str, Aggregate]) -> pd.DataFrame:
     """One row per period and sensor, with three columns for each statistic."""
-    layers = {}
+    layers: dict[str, pd.DataFrame] = {}
     for how, result in results.items():
         prefix = f"{how}_" if len(results) > 1 else ""
         layers |= {how: result.value, f"{prefix}lower": result.lower, f"{prefix}upper": result.upper}

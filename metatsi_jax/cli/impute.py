@@ -1,11 +1,12 @@
 """`metatsi impute`."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from metatsi_jax.aggregates import Totals, aggregate_many, check_aggregates
+from metatsi_jax.aggregates import Aggregate, Totals, aggregate_many, check_aggregates
 from metatsi_jax.cli import by_period, job
 from metatsi_jax.cli.options import Options
 from metatsi_jax.cli.terminal import say
@@ -45,7 +46,7 @@ def run(options: Options) -> None:
         layers = {name: getattr(filled, name) for name in extras}
         say([*write_table(options.output, filled.value, loaded.layout, layers), f"Wrote {options.output}."])
 
-    results = {}
+    results: dict[Any, Aggregate] = {}
     if hows:
         earlier = loaded.fills.get("imputed")
         results = aggregate_many(
