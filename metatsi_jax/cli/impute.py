@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metatsi_jax.aggregates import Aggregate, Totals, aggregate_many, check_aggregates
+from metatsi_jax.aggregates import Aggregate, aggregate_many, check_aggregates
 from metatsi_jax.cli import by_period, job
 from metatsi_jax.cli.options import Options
 from metatsi_jax.cli.terminal import say
@@ -55,14 +55,7 @@ def run(options: Options) -> None:
         by_period.hand_over(results, options.totals)
     if options.report:
         evaluation = evaluate(loaded.frame, options.level, **fill_options)
-        job.report(
-            options,
-            loaded,
-            filled,
-            evaluation,
-            aggregates={how: Totals.of(each) for how, each in results.items()},
-            suspects=suspects,
-        )
+        job.report(options, loaded, filled, evaluation, aggregates=results, suspects=suspects)
 
 
 def _check(options: Options, hows: list[str]) -> None:

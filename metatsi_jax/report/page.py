@@ -8,7 +8,7 @@ import jinja2
 import pandas as pd
 from plotly.offline import get_plotlyjs
 
-from metatsi_jax.aggregates import Totals
+from metatsi_jax.aggregates import Aggregate, Totals
 from metatsi_jax.evaluation import Evaluation
 from metatsi_jax.filling import Estimate
 from metatsi_jax.report import payload, provenance, summary, views, words
@@ -33,7 +33,7 @@ def write_report(
     *,
     title: str = "Filled gaps",
     notes: Iterable[str] = (),
-    aggregates: Mapping[str, Totals] | None = None,
+    aggregates: Mapping[str, Aggregate | Totals] | None = None,
     suspects: pd.DataFrame | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
-from metatsi_jax.aggregates import Totals
+from metatsi_jax.aggregates import Aggregate, Totals
 from metatsi_jax.evaluation import Evaluation
 from metatsi_jax.filling import Estimate
 from metatsi_jax.report import views
@@ -119,16 +119,17 @@ def backtest(evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
-def figures(aggregates: Mapping[str, Totals]) -> list[dict[str, Any]]:
+def figures(aggregates: Mapping[str, Aggregate | Totals]) -> list[dict[str, Any]]:
     """Each aggregate's periods, and its value, ends, filled share and span share by sensor and period."""
     described = []
     for each in aggregates.values():
-        periods = each.total.index[: max(MOST_FIGURES // each.total.shape[1], 1)]
-        parts = each.total, each.lower, each.upper, each.filled_share, each.span_share
+        value = each.total if isinstance(each, Totals) else each.value
+        periods = value.index[: max(MOST_FIGURES // value.shape[1], 1)]
+        parts = value, each.lower, each.upper, each.filled_share, each.span_share
         described.append(
             {
                 "periods": list(periods.strftime(_PERIOD_FORMATS.get(periods.name, "%Y-%m-%d"))),
-                "periodCount": len(each.total),
+                "periodCount": len(value),
                 "numbers": _packed([part.iloc[: len(periods)].to_numpy(float).T for part in parts]),
             }
         )

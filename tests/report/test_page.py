@@ -88,7 +88,7 @@ def report(tmp_path_factory, results):
     path, frame = tmp_path_factory.mktemp("report") / "report.html", messy_table()
     options = {"model": "linear", "max_gap": "3D"}
     start, end = pd.Timestamp("2024-01-03 06:00"), pd.Timestamp("2024-01-03 09:00")
-    suspects = pd.DataFrame([{"sensor": "plain", "start": start, "end": end, "kind": "spike", "ratio": 10.0}])
+    suspects = pd.DataFrame([{"sensor": "plain", "start": start, "end": end, "kind": "spike", "score": 10.0}])
     filled = metatsi_jax.estimate(frame, 0.8, **options)
     write_report(
         path,
@@ -96,7 +96,10 @@ def report(tmp_path_factory, results):
         back_test(results),
         title=ODD_NAMES[1],
         notes=ODD_NAMES[:1],
-        aggregates={"total": metatsi_jax.totals(frame.drop(EXTRA_ROW), "week", **options)},
+        aggregates={
+            "total": metatsi_jax.totals(frame.drop(EXTRA_ROW), "week", **options),
+            "max": metatsi_jax.aggregate(frame.drop(EXTRA_ROW), "max", "day", **options),
+        },
         suspects=suspects,
         settings={"drop_stuck": True},
     )
@@ -292,6 +295,8 @@ def test_a_search_ignores_case_accents_and_spaces_and_says_when_nothing_matches(
 def test_totals_and_suspect_readings_are_listed(page):
     first = page.locator("#figures-0 tbody tr").first.inner_text().split("\t")
     assert first[:3] == ["plain", "2024-01-01", "1,740"]  # six days of 276, and 24 fills from 3 to 4
+    peak = page.locator("#figures-1 tbody tr").first.inner_text().split("\t")
+    assert peak == ["plain", "2024-01-01", "23", "-", "0%"]
     expect(page.locator("#figures-0 tbody tr", has_text="silent").first).to_contain_text("not known")
     expect(page.locator("#suspects tbody tr")).to_have_text(
         re.compile("2024-01-03 06:00.*spike\\s*10.0", re.S)
@@ -329,7 +334,7 @@ def test_on_paper_every_row_and_the_legends_colours_appear(browser, report):
     with opened(browser, report) as page:
         paper = pypdf.PdfReader(io.BytesIO(page.pdf(format="A4")))
     text = " ".join(" ".join(sheet.extract_text() for sheet in paper.pages).split())
-    table = text[text.index("21 sensors. The columns") : text.index("Suspect readings Sensor")]
+    table = text[text.index("21 sensors. The columns") : text.index("Suspect readings Value")]
     assert all(name in table for name in NAMES[-10:])
     operations = [each for sheet in paper.pages for each in sheet.get_contents().operations]
     fills = {tuple(round(255 * part) for part in colour) for colour, name in operations if name == b"rg"}
