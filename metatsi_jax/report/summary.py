@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 
 from metatsi_jax.evaluation import Evaluation
@@ -58,8 +59,7 @@ def amount_lines(gaps: Gaps) -> Iterator[str]:
     if beside := gaps.is_fill.sum() - filled:
         yield f"Also estimated {counted(beside, 'cell')} close to a reading, and so not in a gap."
     if filled:
-        longest = gaps.by_sensor["longest_filled"]
-        yield f"Longest gap filled: {duration(longest.max())}, in {_names([longest.idxmax()])}."
+        yield _longest_gap_line(gaps)
 
 
 def finding_lines(findings: Findings) -> Iterator[str]:
@@ -153,6 +153,19 @@ def sensor_scores(evaluation: Evaluation) -> pd.DataFrame:
     for place, (method, name) in enumerate({"linear": "Linear", "daily_profile": "Profile"}.items(), 2):
         model.insert(place, name, evaluation.by_sensor.xs(method, level="method")["mae"])
     return model
+
+
+def _longest_gap_line(gaps: Gaps) -> str:
+    lengths, times = gaps.by_sensor["longest_filled"], gaps.value.index
+    place, length = int(lengths.argmax()), lengths.max()
+    line = f"Longest gap filled: {duration(length)}, in {_names([lengths.index[place]])}"
+    if gaps.reading_times.equals(times):
+        return f"{line}."
+    # A new grid's rows do not show where the readings were.
+    own, taken = gaps[place], gaps.reading_times[~np.isnan(gaps.readings(place))]
+    is_inner = taken.min() < times[own.first[(own.seconds * own.filled).argmax()]] < taken.max()
+    apart = duration(length + gaps.findings.cadence)
+    return f"{line}, between two readings {apart} apart." if is_inner else f"{line}."
 
 
 def _because(stretches: list[Stretch], reason: str) -> list[Stretch]:

@@ -177,7 +177,7 @@ def test_the_first_screen_says_how_much_was_filled_and_how_far_to_trust_it(page)
     ):
         expect(page.locator("#trust")).to_contain_text(sentence)
     expect(page.locator("#attention")).to_contain_text("No readings: silent")
-    expect(page.locator("#attention")).to_contain_text("Suspect readings: 1 run in 1 sensor")
+    expect(page.locator("#findings")).to_contain_text("Suspect readings: 1 run in 1 sensor")
 
 
 def test_the_page_records_how_it_was_made(page):
@@ -362,7 +362,9 @@ def test_a_new_grid_shows_the_readings_and_their_own_gaps(browser, tmp_path):
     write_report(tmp_path / "grid.html", metatsi_jax.estimate(series, at=grid, model="linear"))
     with opened(browser, tmp_path / "grid.html") as page:
         expect(page.locator("#amount")).to_contain_text("Filled 41 of 168 cells")
-        expect(page.locator("#amount")).to_contain_text("Longest gap filled: 1 d 17 h")
+        expect(page.locator("#amount")).to_contain_text(
+            "1 d 17 h, in 'car park', between two readings 1 d 18 h"
+        )
         expect(page.locator("#trust")).to_contain_text("Not tested")
         assert len(trace(page, "Read")) == len(series)
         visit(page, "car park", "2024-01-01 00:20", "2024-01-01 01:00")
