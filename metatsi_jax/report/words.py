@@ -6,7 +6,7 @@ import pandas as pd
 def duration(length: pd.Timedelta) -> str:
     """Such as "5 d 18 h": two units, of which the second is rounded."""
     unit = "h" if length >= pd.Timedelta(days=1) else "min" if length >= pd.Timedelta(hours=1) else "s"
-    rounded = (length + pd.Timedelta(1, unit) / 2).floor(unit)
+    rounded = (length + pd.Timedelta(f"0.5{unit}")).floor(unit)
     parts = zip(rounded.components, ("d", "h", "min", "s"), strict=False)
     return " ".join([f"{count} {unit}" for count, unit in parts if count][:2]) or "0 s"
 
