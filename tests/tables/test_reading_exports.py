@@ -64,6 +64,16 @@ def test_named_columns_may_be_a_year_and_its_day(save):
     assert list(read(path, time=["y", "doy", "h"]).index) == list(times)
 
 
+def test_a_month_stands_for_its_first_day(save):
+    times = pd.date_range("2022-05", periods=14, freq="MS")
+    assert list(read(save(timed("month", lambda t: f"{t:%Y-%m}", times))).index) == list(times)
+
+
+def test_units_under_the_names_are_not_the_header(save):
+    text = timed("#YY;MM;DD;hh", lambda t: f"{t:%Y;%m;%d;%H}", TIMES).replace("\n", "\n#yr;mo;dy;hr;m/s\n", 1)
+    assert list(read(save(text))) == ["a"]
+
+
 def test_months_of_days_with_the_year_first_are_not_scattered(save):
     times = pd.date_range("2022-05-10", periods=200)
     assert list(read(save(timed("date", lambda t: f"{t:%y.%m.%d}", times))).index) == list(times)
@@ -118,6 +128,7 @@ def test_blank_rows_stay_gaps_where_chance_or_the_zone_explains_them(save):
         {"Lfd": np.arange(96) + 700},
         {"until": (TIMES + pd.Timedelta("1h")).strftime("%Y%m%d%H%M")},
         {"received": TIMES.asi8 // 1000 + RANDOM.integers(0, 9000, 96)},
+        {"End Time": 100 * TIMES.hour + 59},
         {"Serial No": np.where(np.arange(96) < 50, 4711, 4712)},
         {"Logger": 20_345_117},
         {"QN_9": 3},

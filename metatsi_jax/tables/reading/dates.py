@@ -13,6 +13,7 @@ def numeric_dates(texts: pd.Series, hints: Hints) -> pd.Series:
     distinct = _distinct(texts)
     dashed = distinct.str.replace(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", regex=True)
     dashed = dashed.str.replace(r"\D+", "-", regex=True).str.rstrip("-")
+    dashed = dashed.str.replace(r"^(\d{4}-\d\d)$", r"\1-01", regex=True)  # a month stands for its first day
     year_first = dashed.str.match(r"\d{4}")
     if year_first.any() and not year_first.all() and not hints.date_order:
         raise ValueError(

@@ -109,7 +109,9 @@ def _header_line(grid: pd.DataFrame) -> int | None:
 
     def merit(line: int) -> tuple[int, ...]:
         corner = candidates.at[line, anchor]
-        names_time = isinstance(corner, str) and vocabulary.is_named(corner, vocabulary.TIME)
+        names_time = isinstance(corner, str) and vocabulary.is_named(
+            corner, f"{vocabulary.TIME}|{vocabulary.YEAR}"
+        )
         return (
             len(filled[line]) >= nearly_full,
             line >= last_block,

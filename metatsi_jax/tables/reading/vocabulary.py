@@ -46,7 +46,7 @@ FLAG = r"(.* )?(status|flag|validity|verification)( \d+)?|quality"
 QUALITY = r"(.* )?(q[acfn]|(?<!air )(?<!water )qual\w*|flags?|status|valid\w*|code|error)( .*)?"
 NOT_READINGS = (
     f"{CALENDAR}|{SENSOR_CODE}|{FLAG}|(.* )?(latitude|longitude)|lat|lon|lng|index level \\d+"
-    f"|(.* )?(serial|seriennummer)( ?({_CODE}))?"
+    f"|(.* )?(serial|seriennummer)( ?({_CODE}))?|(end|stop) ?(hour|time)|(hour|time) ?(end|to)"
 )
 VALUE = "value|valor|valore|valeur|wert|messwert|waarde"
 

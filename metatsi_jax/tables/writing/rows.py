@@ -49,8 +49,8 @@ class OutputRows:
 
     def pieces(self) -> Iterator[pa.Table]:
         """The rows by time, or by sensor if the file was, a few million cells at a time."""
-        keys = self.records.keys.codes
-        by_sensor = len(keys) > self.is_written.shape[1] and bool((keys[1:] >= keys[:-1]).all())
+        keys, times = self.records.keys.codes, self.records.moments.codes
+        by_sensor = np.count_nonzero(np.diff(keys)) < np.count_nonzero(np.diff(times))
         is_written = (self.is_written.T if by_sensor else self.is_written).ravel()
         step = max(1, _CELLS_AT_ONCE // max(len(self.columns), 16))
         for start in range(0, max(len(is_written), 1), step):
