@@ -12,7 +12,9 @@ SMALLEST_SHIFT = 0.25  # in the logarithm of the level, or in standard deviation
 _FEWEST_DAYS = 7
 _SHIFT_DAYS = 2
 _SHIFT_IN_NOISE = 5.0
-_SHIFT_IN_WANDER = 5.0
+_SHIFT_IN_WANDER = 4.0
+_WANDER_QUANTILE = 0.75  # of how far the sensor's other days have moved
+_SEASON_DAYS, _SMALLEST_LASTING_SHIFT = 42, 0.5  # the seasons alone move sensors apart over such a time
 _EDGE = 0.4  # a run reaches out to the days that have moved by this share of the threshold
 _LEVELS_TRIED = 64
 
@@ -41,8 +43,9 @@ def shifts(
     for sign in (1, -1):
         for first, last in zip(*Runs.of(sign * moved > _EDGE * threshold), strict=True):
             own, others = sign * moved[first : last + 1], np.r_[moved[:first], moved[last + 1 :]]
-            wander = np.median(np.abs(others)) if len(others) else np.inf
-            if np.count_nonzero(own > max(threshold, _SHIFT_IN_WANDER * wander)) < _SHIFT_DAYS:
+            wander = np.quantile(np.abs(others), _WANDER_QUANTILE) if len(others) else np.inf
+            lasting = _SMALLEST_LASTING_SHIFT * (days[last] - days[first] > _SEASON_DAYS)
+            if np.count_nonzero(own > max(threshold, lasting, _SHIFT_IN_WANDER * wander)) < _SHIFT_DAYS:
                 continue
             edge = own[:2] if first else own[-2:]
             is_sudden = edge.mean() > 0.6 * np.quantile(own, 0.8)

@@ -7,7 +7,6 @@ from .findings import LeftEmptyWarning as LeftEmptyWarning
 from .findings import Stretch as Stretch
 from .frames import fill as fill
 from .kinds.arithmetic import amounts as amounts
-from .kinds.arithmetic import errors as errors
 from .kinds.space import ModelSpace as ModelSpace
 from .options import FillOptions as FillOptions
 from .options import takes_fill_options as takes_fill_options

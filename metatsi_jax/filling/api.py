@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any, Generic, Unpack
 
-from metatsi_jax.filling.findings import Findings, LeftEmptyWarning  # noqa: F401
+from metatsi_jax.filling.findings import Findings
 from metatsi_jax.filling.frames import Table, fill
 from metatsi_jax.filling.options import FillOptions, takes_fill_options
 from metatsi_jax.models.interface import Request

@@ -10,7 +10,7 @@ from metatsi_jax.filling import arguments
 from metatsi_jax.filling.api import impute
 from metatsi_jax.filling.options import FillOptions, takes_fill_options
 from metatsi_jax.tables.grid import DAY, MOST_SLOTS, cadence_sample
-from metatsi_jax.tables.tiling import standardised_rows
+from metatsi_jax.tables.scaling import masked_moments
 
 _A_MONDAY = pd.Timestamp("2024-01-01")
 _STEPS_WITHOUT_A_RHYTHM = 24
@@ -77,9 +77,11 @@ def _period(values: Float[np.ndarray, "time sensor"]) -> int:
     if longest < 4 or not values.size:
         return _STEPS_WITHOUT_A_RHYTHM
     sample = values.T[cadence_sample(values.shape[1])]
+    _, mean, variance = masked_moments(sample)
+    standardised = np.nan_to_num((sample - mean[:, None]) / np.sqrt(variance + 1e-300)[:, None])
     products, pairs = (
         np.fft.irfft((np.abs(np.fft.rfft(part, 2 * len(values))) ** 2).sum(0))[: 2 * len(values) // 3]
-        for part in (standardised_rows(sample), ~np.isnan(sample))
+        for part in (standardised, ~np.isnan(sample))
     )
     correlation = products / np.maximum(pairs, 1) / max(products[0] / max(pairs[0], 1), 1e-300)
     rise = (correlation - np.minimum.accumulate(correlation))[: longest + 1]

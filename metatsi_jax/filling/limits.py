@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from metatsi_jax.tables.corpus import City
+from metatsi_jax.tables.runs import Runs
 
 _FEWEST_AT_A_LIMIT = 5
 _SHARE_AT_A_LIMIT = 0.01
@@ -16,6 +17,7 @@ _NIGHT_HOURS = 3
 _NIGHT_ZEROS = 0.9  # the share of a night hour's readings that are exactly zero
 _NIGHT_LEVEL = 1e-3  # a night hour's mean, as a share of the busiest hour's
 _DAY_ZEROS = 0.3  # the most that the busiest hour may have
+_DAY_LEVEL = 10  # the busiest hour's mean over the resolution; a lower count has empty nights by chance
 _TWILIGHT_DAYS = 7  # the length of the night changes little in this time
 
 
@@ -47,11 +49,21 @@ def _held(table: Float[np.ndarray, "n t"], extremes: Float[np.ndarray, "2 n"]) -
     for end, extreme in enumerate(extremes):
         counts = np.count_nonzero(table == extreme[:, None], 1)
         for sensor in np.flatnonzero((counts >= _FEWEST_AT_A_LIMIT) & (extreme != 0 if end == 0 else True)):
-            there = table[sensor, ~np.isnan(table[sensor])] == extreme[sensor]
-            often = there.mean() >= _SHARE_AT_A_LIMIT or (end == 1 and extreme[sensor] in _FULL_SCALES)
-            if often and there[0] + np.count_nonzero(there[1:] > there[:-1]) >= _FEWEST_VISITS:
+            read = table[sensor, ~np.isnan(table[sensor])]
+            there = read == extreme[sensor]
+            visits = there[0] + np.count_nonzero(there[1:] > there[:-1])
+            is_full = end == 1 and extreme[sensor] in _FULL_SCALES
+            often = there.mean() >= _SHARE_AT_A_LIMIT and _piles_up(read, there, visits)
+            if (often or is_full) and visits >= _FEWEST_VISITS:
                 limits[end, sensor] = extreme[sensor]
     return limits
+
+
+def _piles_up(read: Float[np.ndarray, " k"], there: Bool[np.ndarray, " k"], visits: int) -> bool:
+    """Readings stay at a limit, or gather there. A low count's highest value does neither."""
+    distances = np.abs(read[~there] - read[there][0])
+    count, beside = there.sum(), np.count_nonzero(distances == distances.min(initial=np.inf))
+    return bool(count >= 2 * visits or count - beside > 2 * np.sqrt(count + beside))
 
 
 def _nights(city: City) -> dict[int, Bool[np.ndarray, " t"]]:
@@ -67,7 +79,11 @@ def _nights(city: City) -> dict[int, Bool[np.ndarray, " t"]]:
             & (share >= _NIGHT_ZEROS)
             & (level <= _NIGHT_LEVEL * level.max())
         )
-        if night.mean() * 24 >= _NIGHT_HOURS and share[level.argmax()] <= _DAY_ZEROS:
+        longest = Runs.of(np.tile(night, 2)).lengths.max(initial=0) * 24 / city.slots
+        if longest < _NIGHT_HOURS or share[level.argmax()] > _DAY_ZEROS:
+            continue
+        distinct = np.unique(by_day[sensor][~np.isnan(by_day[sensor])])
+        if level.max() >= _DAY_LEVEL * np.diff(distinct).min(initial=np.inf):
             always[int(sensor)] = night
     if not always:
         return {}

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from metatsi_jax import estimate, impute
-from metatsi_jax.filling.api import LeftEmptyWarning
+from metatsi_jax.filling import LeftEmptyWarning
 from tests.filling.tables import error, hourly_counts, thinned
 
 TRUTH = hourly_counts()

@@ -75,6 +75,13 @@ def test_a_ceiling_holds_unless_bounds_replace_it(ceiling):
     assert impute(seen, model=nonsense, bounds={"s0": (0, 200)}).s0.max() == 200
 
 
+@settings(max_examples=20)
+@given(level=st.floats(0.3, 3), seed=st.integers(0, 999))
+def test_low_counts_have_no_night_and_no_ceiling(level, seed):
+    seen = thinned(hourly_counts(level, days=42), seed=seed)
+    assert estimate(seen, model=nonsense).findings.detected == {}
+
+
 def test_a_solar_panel_makes_nothing_at_night_but_a_lost_day_is_not_dark():
     night = (HOUR < 8) | (HOUR > 15)
     seen = TRUTH.assign(s0=TRUTH.s0.mask(night, 0).mask((DAY >= 10) & (DAY < 30)))

@@ -1,10 +1,9 @@
-"""Totals and errors that respect what a sensor measures."""
+"""What a row adds to a total, by what its sensor measures."""
 
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
 
-from metatsi_jax.filling.kinds import direction
 from metatsi_jax.filling.kinds.register_use import Use
 from metatsi_jax.filling.kinds.timeline import Timeline
 from metatsi_jax.filling.spacing import row_hours
@@ -23,11 +22,6 @@ def amounts(
     if kind == "rate":
         return values * row_hours(index)
     return np.full_like(values, np.nan) if kind in ("direction", "category") else values
-
-
-def errors(kind: str, filled: Float[np.ndarray, "..."], truth: Float[np.ndarray, "..."]) -> np.ndarray:
-    """The fills less the truth. For directions that is the short way round."""
-    return direction.turn(filled - truth) if kind == "direction" else filled - truth
 
 
 def _use(

@@ -19,11 +19,6 @@ _UNEVEN_SIDES = 4
 _CROSSING_IN_STEPS = 5  # a turn through north is at most this many times the size of other turns
 
 
-def turn(degrees: Float[np.ndarray, "..."]) -> Float[np.ndarray, "..."]:
-    """A difference of directions, taken the short way round."""
-    return (degrees + 180) % 360 - 180
-
-
 def is_evident(name: Hashable, readings: Float[np.ndarray, " rows"], timeline: Timeline) -> bool:
     """The readings lie from 0 to 360, and they pass smoothly through north or the name says what they are."""
     if not (180 < np.fmax.reduce(readings) <= 360 and np.fmin.reduce(readings) >= 0):
