@@ -199,7 +199,9 @@ class MetaTSI1D(Settings):
         return readings._replace(values=normalise(readings.values, moments)), moments
 
     def _departures(self, params: Params, curve: Curve, readings: Readings) -> Float[Array, "q 1"] | float:
-        return LocalCodes(self).apply({"params": params["local"]}, curve, readings) if self.tracks else 0.0
+        if not self.tracks:
+            return 0.0
+        return jnp.asarray(LocalCodes(self).apply({"params": params["local"]}, curve, readings))
 
     def _adapted(
         self, decoder: Callable[[Code], Curve], readings: Readings, key: PRNGKeyArray | None
