@@ -1,6 +1,7 @@
 """`--totals` and `--aggregate`: statistics by period, as a file or on the terminal."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from metatsi_jax.tables.writing import write_rows
 _ROWS_SHOWN = 40
 
 
-def hand_over(results: Mapping[str, Aggregate], path: str | None) -> None:
+def hand_over(results: Mapping[Any, Aggregate], path: str | None) -> None:
     table = _table(results)
     if path:
         write_rows(path, table)
@@ -24,7 +25,7 @@ def hand_over(results: Mapping[str, Aggregate], path: str | None) -> None:
         say([f"These are {_ROWS_SHOWN} of {len(table):,} rows; --totals=OUT writes them all."])
 
 
-def _table(results: Mapping[str, Aggregate]) -> pd.DataFrame:
+def _table(results: Mapping[Any, Aggregate]) -> pd.DataFrame:
     """One row per period and sensor, with three columns for each statistic."""
     layers: dict[str, pd.DataFrame] = {}
     for how, result in results.items():
