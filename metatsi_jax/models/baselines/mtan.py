@@ -29,8 +29,8 @@ class _TimeAttention(nn.Module):
         values: Float[Array, "r c"],
         present: Array,
     ) -> Float[Array, "q c"]:
-        start = np.linspace(1, 40, self.frequencies)[None]
-        start = fourier.on_the_clock(start, self.clock_days) if self.clock_days else start
+        even = np.linspace(1, 40, self.frequencies)[None]
+        start = fourier.on_the_clock(even, self.clock_days) if self.clock_days else even
         cycles = start[0] + self.param("detuning", nn.initializers.zeros, (self.frequencies,))
 
         def embedded(times: Array) -> Array:

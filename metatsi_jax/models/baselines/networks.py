@@ -70,7 +70,7 @@ def sine_input(times: Float[Array, " k"], cycles: float | Array) -> Float[Array,
 
 
 def time_features(
-    times: Float[Array, " k"], frequencies: Float[np.ndarray, "scales f"], clock_days: int
+    times: Float[Array, " k"], frequencies: Float[np.ndarray | Array, "scales f"], clock_days: int
 ) -> Float[Array, "k features"]:
     """Fourier features. Given `clock_days` they are tied to the day and the week, just as MetaTSI's are."""
     return fourier.fourier_features(
