@@ -85,6 +85,8 @@ def _first_steps(config: ConfigDict) -> ConfigDict:
         sensors=4, days=2, slots=24, seeds=1, sources=config.sources[:2], targets=config.targets[:1]
     )
     config.update({"fit_steps": 2} if "fit_steps" in config else {})
+    if "changes" in config:
+        config.changes.no_meta_learning.inner_steps = 2
     for entry in config.catalogue.values():
         model = entry.get("model", ConfigDict())
         if "schedule" in entry:
