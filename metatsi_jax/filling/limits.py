@@ -11,7 +11,7 @@ from metatsi_jax.tables.runs import Runs
 _FEWEST_AT_A_LIMIT = 5
 _SHARE_AT_A_LIMIT = 0.01
 _FEWEST_VISITS = 3  # one long stay may be a frozen sensor
-_FULL_SCALES = (1, 100)  # these are limits however small their share
+_FULL_SCALES = (1, 100)  # these are limits however seldom they are reached
 _FEWEST_NIGHTS = 7
 _NIGHT_HOURS = 3
 _NIGHT_ZEROS = 0.9  # the share of a night hour's readings that are exactly zero
@@ -54,7 +54,7 @@ def _held(table: Float[np.ndarray, "n t"], extremes: Float[np.ndarray, "2 n"]) -
             visits = there[0] + np.count_nonzero(there[1:] > there[:-1])
             is_full = end == 1 and extreme[sensor] in _FULL_SCALES
             often = there.mean() >= _SHARE_AT_A_LIMIT and _piles_up(read, there, visits)
-            if (often or is_full) and visits >= _FEWEST_VISITS:
+            if is_full or (often and visits >= _FEWEST_VISITS):
                 limits[end, sensor] = extreme[sensor]
     return limits
 

@@ -82,6 +82,11 @@ def test_low_counts_have_no_night_and_no_ceiling(level, seed):
     assert estimate(seen, model=nonsense).findings.detected == {}
 
 
+def test_a_percentage_that_was_full_once_is_not_filled_above_100():
+    seen = thinned(TRUTH.assign(s0=(TRUTH.s0 / 10).mask((DAY == 3) & (HOUR > 8), 100)), 0.1)
+    assert impute(seen, model=nonsense).s0.max() == 100
+
+
 def test_a_solar_panel_makes_nothing_at_night_but_a_lost_day_is_not_dark():
     night = (HOUR < 8) | (HOUR > 15)
     seen = TRUTH.assign(s0=TRUTH.s0.mask(night, 0).mask((DAY >= 10) & (DAY < 30)))
