@@ -18,21 +18,13 @@ def get_config() -> ConfigDict:
                 "mexico_city_pollutants",
                 "seattle_bike_long",
             ),
-            "sensors": 12,
+            "sensors": 8,
             "days": 364,
             "model": "city",
             "level": 0.9,
             "seed": 0,
             # What is hidden, and the period.
-            "cases": (
-                "scattered day",
-                "scattered month",
-                "outages day",
-                "outages month",
-                "season month",
-                "season year",
-                "count year",
-            ),
+            "cases": ("scattered month", "outages day", "season month", "season year", "count year"),
             # LIMIT is the hourly value, or the daily mean, that the set passes a tenth of the time.
             "statistics": (
                 "total",

@@ -45,8 +45,9 @@ def summary(results: pd.DataFrame) -> pd.DataFrame:
     ].mean()
     biases = by_set[["value", "plain"]].div(by_set["truth"].replace(0, np.nan), axis=0) - 1
     means = biases.join(by_set["covered"]).groupby(["statistic", "case"], sort=False).mean()
-    text = means.apply(lambda row: "{:+.0%} ({:+.0%}), {:.0%}".format(*row), axis=1)
-    return text.unstack(sort=False).fillna("-")
+    text = means.map(lambda share: "-" if np.isnan(share) else f"{round(100 * share):+d}%")
+    cells = text["value"] + " (" + text["plain"] + "), " + text["covered"].str.lstrip("+")
+    return cells.unstack(sort=False).fillna("-")
 
 
 def _tables(config: ConfigDict) -> Iterator[tuple[str, pd.DataFrame]]:

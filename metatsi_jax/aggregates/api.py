@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Self, Unpack
+from typing import Self, TypeVar, Unpack
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,8 @@ from metatsi_jax.aggregates.statistics import How, Statistic
 from metatsi_jax.filling import Filling, FillOptions, arguments, takes_fill_options, with_absent_rows
 from metatsi_jax.filling.rows import readings_at
 from metatsi_jax.models.interface import Request
+
+_How = TypeVar("_How", bound=How)
 
 _DRAWS_OUTSIDE = (4, 10, 40)  # the draws outside an interval: the fewest, for a user's function, and the most
 _DRAWN_CELLS = 200_000_000
@@ -108,14 +110,14 @@ def aggregate(
 @takes_fill_options
 def aggregate_many(
     table: pd.DataFrame | pd.Series,
-    hows: Sequence[How],
+    hows: Sequence[_How],
     period: str = "day",
     level: float = 0.9,
     *,
     seed: int = 0,
     fills: pd.DataFrame | None = None,
     **options: Unpack[FillOptions],
-) -> dict[How, Aggregate]:
+) -> dict[_How, Aggregate]:
     """As `aggregate`, for several statistics from the same draws.
 
     Args:

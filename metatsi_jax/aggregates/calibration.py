@@ -39,7 +39,7 @@ def calibrated_levels(
             series.sampled(statistics, trial.draw, count, periods),
         )
         below, ties = (drawn < true).sum(1), (drawn == true).sum(1)
-        ranks.append((below + sampler.rng.random(ties.shape) * (ties + 1)) / (count + 1))
+        ranks.append((below + sampler.rng.random(periods.sum()) * (ties + 1)) / (count + 1))
         ranks[-1][np.isnan(true[:, 0])] = np.nan
         classes.append(depths[periods])
         if sum(map(len, classes)) >= most:

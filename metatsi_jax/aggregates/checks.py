@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from metatsi_jax.aggregates.periods import nominal_hours
+from metatsi_jax.aggregates.periods import firsts, nominal_hours
 from metatsi_jax.aggregates.statistics import How, Statistic
 from metatsi_jax.filling import ModelSpace, row_hours
 from metatsi_jax.filling.options import Kinds
@@ -52,14 +52,20 @@ def check_aggregates(frame: pd.DataFrame, hows: Sequence[How], period: str, kind
 
 def _refuse_slower_sensors(frame: pd.DataFrame, kinds: Kinds) -> None:
     for name, column in frame.items():
-        spacings = np.diff(np.flatnonzero(column.notna()))
-        commonest_stride = np.bincount(spacings)[2:].max(initial=0)
-        is_slower = len(spacings) >= _TELLING_SPACINGS and commonest_stride > _SLOWER_SHARE * len(spacings)
-        if is_slower and name not in ModelSpace.of(column.to_frame(), _kind_of(name, kinds)).kinds:
+        if _is_slower(column) and name not in ModelSpace.of(column.to_frame(), _kind_of(name, kinds)).kinds:
             raise ValueError(
-                f"the sensor {name!r} reports less often than the others, so its readings may already "
-                "be sums; total the sensors of each cadence apart, with only="
+                f"the sensor {name!r} reports less often than the others, at least for a time, so its "
+                "readings may already be sums; total the sensors of each cadence apart, with only="
             )
+
+
+def _is_slower(column: pd.Series) -> bool:
+    """Whether its readings lie the same several rows apart, nearly always or for a long stretch."""
+    spacings = np.diff(np.flatnonzero(column.notna()))
+    starts = firsts(spacings)
+    longest = np.diff(starts, append=len(spacings))[spacings[starts] > 1].max(initial=0)
+    commonest = np.bincount(spacings)[2:].max(initial=0)
+    return max(longest, commonest * (commonest > _SLOWER_SHARE * len(spacings))) >= _TELLING_SPACINGS
 
 
 def _kind_of(name: object, kinds: Kinds) -> str | None:

@@ -28,7 +28,7 @@ _DECAY = 0.25  # for each scale beyond the gap
 _LEVEL_ERROR = 0.2  # a level that rests on k readings is wrong by this share, over k
 _PRIOR_CONTRASTS = 2.0  # the prior's weight at each scale
 _TABLE_CONTRASTS = 10.0  # the weight, in one sensor's shares, of the whole table's
-_ITERATIONS = 30
+_TABLE_UPDATES, _SENSOR_UPDATES = 150, 30  # the weaker the prior, the more slowly they converge
 
 Shares = Float[np.ndarray, "classes scales"]
 
@@ -61,8 +61,8 @@ class Noise(NamedTuple):
     @classmethod
     def of(cls, cells: GapCells, shares: Shares | None = None) -> Self:
         """With `shares`, the scales are weighted so that their sum is a standard normal score."""
-        columns, weights, numbers = [], [], []
-        for scale in SCALES:
+        columns, weights, numbers, first = [], [], [], 0
+        for place, scale in enumerate(SCALES):
             before, share = np.divmod(cells.steps, scale)
             # Knots are numbered as they occur: a cell in a new interval adds one knot, or two after a jump.
             column = np.cumsum(np.minimum(np.diff(before, prepend=before[0]), 2 if scale > 1 else 1))
@@ -70,11 +70,10 @@ class Noise(NamedTuple):
             number = np.empty(column[-1] + len(pair), int)
             for side, weight in enumerate(pair / np.linalg.norm(pair, axis=0)):
                 number[column + side] = before + side
-                columns.append(column + side + sum(map(len, numbers)))
-                weights.append(
-                    weight if shares is None else weight * np.sqrt(shares[cells.classes, len(numbers)])
-                )
+                columns.append(column + side + first)
+                weights.append(weight if shares is None else weight * np.sqrt(shares[cells.classes, place]))
             numbers.append(number)
+            first += len(number)
         starts = len(columns) * np.arange(len(cells.steps) + 1)
         matrix = scipy.sparse.csr_array(
             (np.ravel(weights, "F").astype(np.float32), np.ravel(columns, "F"), starts)
@@ -88,7 +87,7 @@ class Contrasts(NamedTuple):
     """What a back-test saw. Each entry sums like contrasts: those of one sensor, class and length."""
 
     classes: Int[np.ndarray, " k"]
-    count: Float[np.ndarray, " k"]  # as many contrasts of equal variance would say as much
+    weight: Float[np.ndarray, " k"]  # as many contrasts of equal variance would say as much
     energy: Float[np.ndarray, " k"]  # their squares, in units of their variance if all scales had 1
     expected: Float[np.ndarray, "k scales"]  # each scale's share of that variance
 
@@ -128,7 +127,8 @@ def _haar(
     steps: Int[np.ndarray, " cells"], weights: Float[np.ndarray, " cells"]
 ) -> tuple[scipy.sparse.csr_array, Int[np.ndarray, " k"]]:
     """The contrasts of the weighted means in each block's halves, and then the sum, with their levels."""
-    blocks, level, entries, levels = np.arange(len(steps)), 0, [], []
+    blocks, level, entries = np.arange(len(steps)), 0, []
+    levels: list[int] = []
     while blocks[-1] > 0:
         parents = np.cumsum(np.diff(steps >> level, prepend=steps[0] >> level) > 0)
         mass, whole = np.bincount(blocks, weights)[blocks], np.bincount(parents, weights)[parents]
@@ -156,19 +156,19 @@ def prior(cadence: float, density: float) -> Shares:
 
 def table_variances(seen: Contrasts, prior_shares: Shares) -> Shares:
     """From all sensors' contrasts. They add up to 1 where the model's intervals are as wide as its errors."""
-    return _most_probable(seen, prior_shares, _PRIOR_CONTRASTS)
+    return _most_probable(seen, prior_shares, _PRIOR_CONTRASTS, _TABLE_UPDATES)
 
 
 def sensor_variances(seen: Contrasts, table: Shares) -> Shares:
     """From one sensor's contrasts, with the table's variances as the prior."""
-    return _most_probable(seen, table, _TABLE_CONTRASTS)
+    return _most_probable(seen, table, _TABLE_CONTRASTS, _SENSOR_UPDATES)
 
 
-def _most_probable(seen: Contrasts, start: Shares, weight: float) -> Shares:
+def _most_probable(seen: Contrasts, start: Shares, weight: float, updates: int) -> Shares:
     """The variances under a normal likelihood and a prior around `start`, by multiplicative updates."""
     # Updates that began at a tiny variance would stay there, whatever the contrasts say.
-    variances, by_class = start + _USUAL_SHARE, np.eye(CLASSES)[seen.classes].T * seen.count
-    for _ in range(_ITERATIONS):
+    variances, by_class = start + _USUAL_SHARE, np.eye(CLASSES)[seen.classes].T * seen.weight
+    for _ in range(updates):
         modelled = (seen.expected * variances[seen.classes]).sum(1, keepdims=True) + 1e-30
         responsibility = seen.expected * variances[seen.classes] / modelled
         found = by_class @ (responsibility * seen.energy[:, None] / modelled) + weight * start / variances

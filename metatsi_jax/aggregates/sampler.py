@@ -32,7 +32,8 @@ class Sampler:
     """Back-tests a table whose rows are in order of time, and then draws its gaps."""
 
     def __init__(self, frame: pd.DataFrame, seed: int, options: FillOptions) -> None:
-        self.job, self.rng = Filling.of(frame, **options), np.random.default_rng(seed)
+        self.job: Filling = Filling.of(frame, **options)
+        self.rng = np.random.default_rng(seed)
         self.job.findings.warn()
         self.trials = list(back_test(self.job, self.rng, options))
         self._seen = collections.defaultdict(list)

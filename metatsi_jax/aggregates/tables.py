@@ -3,6 +3,7 @@
 from typing import Unpack
 
 import numpy as np
+import pandas as pd
 
 from metatsi_jax.aggregates.gaps import row_steps
 from metatsi_jax.aggregates.sampler import Sampler
@@ -28,7 +29,7 @@ def draws(table: Table, count: int, seed: int = 0, **options: Unpack[FillOptions
     Returns:
         Tables of the same type, rows and columns. Gaps that `impute` leaves empty stay empty.
     """
-    frame = arguments.as_frame(table)
+    frame: pd.DataFrame = arguments.as_frame(table)
     Request.of(options["statistic"])
     if not isinstance(count, int | np.integer) or count < 1:
         raise ValueError(f"`count` is a whole number from 1, not {count!r}")
@@ -41,9 +42,8 @@ def draws(table: Table, count: int, seed: int = 0, **options: Unpack[FillOptions
         return [table.copy() for _ in range(count)]
     order = np.argsort(frame.index, kind="stable")
     sampler = Sampler(frame.iloc[order], seed, options)
-    sharing = Sharing.of(
-        sampler.job.space.frame, sampler.trials, row_steps(sampler.job)[-1], count, sampler.rng
-    )
+    channels = pd.DataFrame(sampler.job.space.channels, sampler.job.index, copy=False)
+    sharing = Sharing.of(channels, sampler.trials, row_steps(sampler.job)[-1], count, sampler.rng)
     drawn = np.empty((count, *frame.shape[::-1]))
     for each in sampler.sensors(sharing):
         drawn[:, each.sensor, order] = each.draw(count)

@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Float
+from jaxtyping import Bool, Float, Int
 
 from metatsi_jax.aggregates.gaps import Gaps, gaps_of
 from metatsi_jax.aggregates.marginals import Marginals
 from metatsi_jax.evaluation.rounds import Rounds, affordable_rounds
 from metatsi_jax.filling import Filling, FillOptions
+from metatsi_jax.filling.options import Bounds
 
-_CELLS_IN_ALL_ROUNDS = 1_500_000
-_MOST_CHANNELS, _MOST_HIDDEN = 500, 500_000  # scored in a round; a larger table has a sample scored
+_CELLS_IN_LENT_ROUNDS = 1_500_000  # each tests only a few long gaps
+_TESTED_CELLS, _TESTED_CHANNELS = 4_000_000, (16, 400)  # a larger table is tested on some of its channels
 _NORMAL_MEDIAN = 0.6745  # of the size of a standard normal error
 
 
@@ -30,24 +31,27 @@ def back_test(job: Filling, rng: np.random.Generator, options: FillOptions) -> I
     """Hides copies of the table's gaps in its channels. A table with too few readings yields nothing."""
     if not job.wanted.any():
         return
-    channels = job.space.channels
-    frame = pd.DataFrame(channels, job.index, copy=False)
-    rounds = Rounds(frame, job.wanted[job.space.owner], job.findings.cadence, options["max_gap"])
-    count, limits = (
-        affordable_rounds(frame.size, _CELLS_IN_ALL_ROUNDS),
-        dict(enumerate(map(tuple, job.channel_limits.T))),
-    )
-    options = options | {"model": job.trained, "kinds": "plain", "bounds": limits, "max_gap": None}
-    for number, hidden in enumerate(rounds.masks(rng, count, count)):
-        masked = pd.DataFrame(np.where(hidden, np.nan, channels.T).T, job.index, copy=False)
+    wanted = job.wanted[job.space.owner]
+    channels = _tested_channels(wanted, rng)
+    frame = pd.DataFrame(job.space.channels[:, channels], job.index, copy=False)
+    rounds = Rounds(frame, wanted[channels], job.findings.cadence, options["max_gap"])
+    counts = affordable_rounds(frame.size), affordable_rounds(frame.size, _CELLS_IN_LENT_ROUNDS)
+    limits: Bounds = dict(enumerate(map(tuple, job.channel_limits.T[channels])))
+    plain: FillOptions = {"model": job.trained, "kinds": "plain", "bounds": limits, "max_gap": None}
+    for number, hidden in enumerate(rounds.masks(rng, *counts)):
         missing = (hidden | ~rounds.read).mean(0)
-        order = rng.permutation(np.flatnonzero(hidden.any(1)))[:_MOST_CHANNELS]
-        scored = order[: np.searchsorted(hidden.sum(1)[order].cumsum(), _MOST_HIDDEN) + 1]
-        hidden[np.setdiff1d(np.arange(len(hidden)), scored)] = False
-        for gaps in gaps_of(Filling.of(masked, only=hidden.T, **options)):
-            yield Trial(
-                number, gaps, _errors(channels[gaps.rows, gaps.channel], gaps.marginals), missing[gaps.rows]
-            )
+        for gaps in gaps_of(Filling.of(frame.mask(hidden.T), only=hidden.T, **options | plain)):
+            channel = channels[gaps.channel]
+            errors = _errors(job.space.channels[gaps.rows, channel], gaps.marginals)
+            yield Trial(number, gaps._replace(channel=channel), errors, missing[gaps.rows])
+
+
+def _tested_channels(wanted: Bool[np.ndarray, "m rows"], rng: np.random.Generator) -> Int[np.ndarray, " k"]:
+    """All the channels or, of a large table, a sample in which a quarter are those with the most fills."""
+    count = int(np.clip(_TESTED_CELLS // wanted.shape[1], *_TESTED_CHANNELS))
+    order = np.argsort(-wanted.sum(1), kind="stable")
+    rng.shuffle(order[count // 4 :])
+    return np.sort(order[:count])
 
 
 def _errors(readings: Float[np.ndarray, " cells"], marginals: Marginals) -> Float[np.ndarray, " cells"]:

@@ -19,7 +19,6 @@ from metatsi_jax.models.interface import Request
 
 _SIMPLE_METHODS = {"linear": "linear", "daily_profile": "profile"}
 _PEAK_QUANTILE = 0.95
-_CELLS_IN_ALL_ROUNDS = 500_000
 _FEWEST_HIDDEN = 10
 
 
@@ -53,7 +52,7 @@ def evaluate(
         own_gaps = False
         if given is None:
             trial = Rounds(frame, wanted, findings.cadence, options["max_gap"])
-            rounds = rounds or affordable_rounds(frame.size, _CELLS_IN_ALL_ROUNDS)
+            rounds = rounds or affordable_rounds(frame.size)
             masks, own_gaps = trial.masks(np.random.default_rng(seed), rounds), trial.gaps.is_own
         results = [
             _round(frame, each, request, cadence, options).assign(round=number)

@@ -13,6 +13,7 @@ from metatsi_jax.filling.options import Duration
 from metatsi_jax.tables.grid import DAY, Grid, clock_seconds
 
 _MOST_ROUNDS = 5
+_CELLS_IN_ALL_ROUNDS = 500_000
 
 
 class Rounds:
@@ -43,6 +44,6 @@ class Rounds:
         return (mask[:, self.step_of_row] & self.read for mask in masks if mask.any())
 
 
-def affordable_rounds(cells: int, budget: int) -> int:
+def affordable_rounds(cells: int, budget: int = _CELLS_IN_ALL_ROUNDS) -> int:
     """The rounds, from one to five, in which a table of so many cells stays within a budget of cells."""
     return int(np.clip(budget // max(cells, 1), 1, _MOST_ROUNDS))

@@ -62,6 +62,11 @@ def test_a_direction_has_no_named_statistic_and_a_category_no_sum(frame):
     ]
 
 
+def test_a_statistic_does_not_depend_on_what_else_is_asked(frame):
+    together = aggregate_many(frame, ["p98", "total"], model="profile")["total"]
+    pd.testing.assert_frame_equal(together.upper, aggregate(frame, "total", model="profile").upper)
+
+
 def test_columns_may_share_a_name(frame):
     twice = aggregate(frame.rename(columns={"sensor_1": "sensor_0"}), "max", model="profile")
     np.testing.assert_array_equal(twice.upper, aggregate(frame, "max", model="profile").upper)

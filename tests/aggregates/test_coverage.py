@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 from metatsi_jax import draws, totals
 from metatsi_jax.tables import gaps
 
-DAYS, SENSORS = 40, 40
+DAYS, SENSORS = 60, 100  # with 40 sensors, even exact intervals cover 86% of the mostly filled days
 SHAPE = 24 * DAYS, SENSORS
 
 

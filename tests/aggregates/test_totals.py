@@ -32,6 +32,9 @@ def test_what_cannot_be_summed_is_refused(frame):
         totals(frame[::6], "hour")
     with pytest.raises(ValueError, match="'slow' reports less often"):
         totals(frame.assign(slow=frame["sensor_3"][::4]))
+    was_slow = frame["sensor_3"].where((frame.index.day > 10) | (frame.index.hour % 4 == 0))
+    with pytest.raises(ValueError, match="'slow' reports less often"):
+        totals(frame.assign(slow=was_slow))
     jitter = pd.to_timedelta(np.random.default_rng(0).uniform(0, 3600, len(frame)), "s")
     with pytest.raises(ValueError, match="regular steps"):
         totals(frame.set_axis(frame.index + jitter))
