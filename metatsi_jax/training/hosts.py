@@ -1,6 +1,7 @@
 """Training across hosts. Nothing here runs unless it is asked for."""
 
 import jax
+import numpy as np
 
 
 def join_hosts(coordinator: str, hosts: int, host: int) -> None:
@@ -14,3 +15,7 @@ def join_hosts(coordinator: str, hosts: int, host: int) -> None:
     jax.distributed.initialize(
         coordinator, hosts, host, coordinator_bind_address=coordinator, cluster_detection_method="deactivate"
     )
+    # CPU hosts connect at their first sum, and wait only briefly for each other. Now they are in step;
+    # after a long compilation they may not be.
+    connect = jax.pmap(lambda ones: jax.lax.psum(ones, "devices"), "devices")
+    jax.block_until_ready(connect(np.ones(jax.local_device_count())))
