@@ -28,9 +28,11 @@ def error_tables(results: pd.DataFrame, by: str, title: str) -> list[str]:
 
 def with_spread(by_seed: pd.Series, digits: int = 3) -> str:
     """The mean over the seeds and, given several, their standard deviation."""
-    if by_seed.isna().any():
+    finished, diverged = by_seed.count(), by_seed.isna().sum()
+    if not finished:
         return "diverged"
-    return f"{by_seed.mean():.{digits}f}" + (f" ± {by_seed.std():.{digits}f}" if len(by_seed) > 1 else "")
+    spread = f" ± {by_seed.std():.{digits}f}" if finished > 1 else ""
+    return f"{by_seed.mean():.{digits}f}{spread}" + (f" ({diverged} diverged)" if diverged else "")
 
 
 def _cell(rows: pd.DataFrame) -> str:

@@ -1,5 +1,6 @@
 """Runs an experiment's methods over its seeds, and writes its results."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -36,6 +37,7 @@ class Study:
             workdir,
             Store(Path(config.store or workdir / "store")),
         )
+        self._diverged: set[str] = set()
 
     @property
     def seeds(self) -> range:
@@ -67,12 +69,17 @@ class Study:
             "gaps": case.gaps,
             "maybe_pretrained_on_city": familiar,
         }
-        rows = []
+        rows, training = [], training or [case]
         for seed in self.seeds:
-            sources = [each.trial(seed).seen for each in training or [case]]
-            rows.append(
-                about | {"seed": seed} | method.score(case.trial(seed), sources, seed, self.store) | labels
-            )
+            sources = [each.trial(seed).seen for each in training]
+            run = self.store.key(method, sources, seed) if method.schedule else None
+            if run and run in self._diverged:  # it would only diverge again
+                result = {"mae": math.nan, "mse": math.nan}
+            else:
+                result = method.score(case.trial(seed), sources, seed, self.store)
+            if run and math.isnan(result["mae"]):
+                self._diverged.add(run)
+            rows.append(about | {"seed": seed} | result | labels)
         errors = ", ".join(f"{row['mae']:.3f}" for row in rows)
         print(f"{method.label} on {name}, {case.gaps}: MAE {errors} in {clock() - start:.0f} s", flush=True)
         return rows

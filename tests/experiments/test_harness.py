@@ -13,7 +13,7 @@ from configs import cross_city as cross_city_config
 from experiments import build_corpus, cross_city
 from experiments.harness.cases import Case
 from experiments.harness.cities import half, load_cities
-from experiments.harness.display import error_table
+from experiments.harness.display import error_table, with_spread
 from experiments.harness.methods import Method
 from experiments.harness.runner import Study
 from experiments.reproduce import EXPERIMENTS, update_page
@@ -65,6 +65,7 @@ def test_a_table_gives_the_spread_of_each_seeds_mean():
     ]
     line = error_table(pd.DataFrame(rows).assign(maybe_pretrained_on_city=False)).splitlines()[2]
     assert [cell.strip() for cell in line.split("|")[2:5]] == ["2.000 ± 1.000"] * 2 + ["2.000 ± 0.000"]
+    assert with_spread(pd.Series([1, np.nan, 3]), 1) == "2.0 ± 1.4 (1 diverged)"
 
 
 def test_the_halves_share_no_sensor(city):
