@@ -19,10 +19,19 @@ _SCALES = (0.01, 0.1, 1.0, 5.0, 10.0, 20.0, 50.0, 100.0)
 
 @dataclasses.dataclass(frozen=True)
 class DeepTime(SeriesModel):
+    """Woo et al., 2023: a ridge regression for each series, on a shared basis of time.
+
+    The other settings are those of `SeriesModel`.
+
+    Args:
+        features: How many Fourier features encode the time.
+        ridge: Where the learned ridge weight starts.
+    """
+
     name: ClassVar[str] = "deeptime"
 
     features: int = 256
-    ridge: float = 30.0  # where the learned weight starts
+    ridge: float = 30.0
 
     def init(self, key: PRNGKeyArray) -> Params:
         return {"basis": self._network.init(key, jnp.zeros((1, self.features))), "log_ridge": jnp.zeros(())}

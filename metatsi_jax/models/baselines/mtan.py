@@ -66,7 +66,16 @@ class _Network(nn.Module):
 
 @dataclasses.dataclass(frozen=True)
 class MTAN(SeriesModel):
-    """Trained on the evidence bound with one sample. A fill decodes the posterior's mean."""
+    """Shukla and Marlin, 2021. Training draws one sample. A fill decodes the posterior's mean.
+
+    The other settings are those of `SeriesModel`.
+
+    Args:
+        references: How many reference times hold a latent.
+        frequencies: How many sinusoids embed a time.
+        latent: The length of each latent.
+        noise: The likelihood's standard deviation.
+    """
 
     name: ClassVar[str] = "mtan"
 
@@ -74,7 +83,7 @@ class MTAN(SeriesModel):
     references: int = 64
     frequencies: int = 16
     latent: int = 8
-    noise: float = 0.01  # the likelihood's σ
+    noise: float = 0.01
 
     def init(self, key: PRNGKeyArray) -> Params:
         return _Network(self).init(key, Series.blank(), jnp.zeros(()))

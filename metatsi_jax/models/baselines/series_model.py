@@ -29,10 +29,17 @@ _FIT = Schedule(steps=400, batch_size=8, learning_rate=1e-2, optimiser="muon")
 
 
 class Series(NamedTuple):
-    """One series' normalised readings, and the times to answer at."""
+    """One series, as `SeriesModel.predict` is given it.
+
+    Args:
+        times: The readings' times, in [0, 1].
+        values: The normalised readings, with 0 in the padding.
+        observed: 1 at a reading, and 0 in the padding.
+        queries: The times to answer at.
+    """
 
     times: Float[Array, " r"]
-    values: Float[Array, " r"]  # 0 in the padding
+    values: Float[Array, " r"]
     observed: Float[Array, " r"]
     queries: Float[Array, " q"]
 

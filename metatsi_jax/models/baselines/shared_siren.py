@@ -15,7 +15,13 @@ from metatsi_jax.training.trainable import Params
 
 @dataclasses.dataclass(frozen=True)
 class SirenPlus(SeriesModel):
-    """One sine network for all the normalised series. Only a series' mean and deviation are its own."""
+    """One sine network for all the normalised series. Only a series' mean and deviation are its own.
+
+    The other settings are those of `SeriesModel`.
+
+    Args:
+        cycles: The most cycles in [0, 1] that the first layer starts with.
+    """
 
     name: ClassVar[str] = "siren_plus"
 
@@ -31,13 +37,21 @@ class SirenPlus(SeriesModel):
 
 @dataclasses.dataclass(frozen=True)
 class HyperNetSiren(SirenPlus):
-    """A set encoder reads the series, and a hypernetwork turns its code into a change of every weight."""
+    """A set encoder reads the series, and a hypernetwork turns its code into a change of every weight.
+
+    The other settings are those of `SeriesModel`.
+
+    Args:
+        cycles: The most cycles in [0, 1] that the first layer starts with.
+        code: The length of each series' code.
+        weight_change: Scales the hypernetwork's output, in place of a penalty on it.
+    """
 
     name: ClassVar[str] = "hypernet_siren"
 
     width: int = 32
     code: int = 64
-    weight_change: float = 0.02  # scales the hypernetwork's output, in place of a penalty on it
+    weight_change: float = 0.02
 
     def init(self, key: PRNGKeyArray) -> Params:
         keys = jax.random.split(key, 3)

@@ -54,7 +54,18 @@ class ShiftModulated(SeriesModel):
 
 @dataclasses.dataclass(frozen=True)
 class TimeFlow(ShiftModulated):
-    """Le Naour et al., 2024, with the log-spaced frequencies of their later code."""
+    """Le Naour et al., 2024, with the log-spaced frequencies of their later code.
+
+    The other settings are those of `SeriesModel`.
+
+    Args:
+        code: The length of each series' code.
+        inner_steps: Steps of the inner loop.
+        inner_rate: Its learning rate.
+        prior_readings: Added to the inner loss's divisor, so that a few readings move a code less.
+        frequencies: How many frequencies encode the time.
+        highest_cycles: The highest of them, in cycles in [0, 1].
+    """
 
     name: ClassVar[str] = "timeflow"
 
@@ -72,7 +83,17 @@ class TimeFlow(ShiftModulated):
 
 @dataclasses.dataclass(frozen=True)
 class Functa(ShiftModulated):
-    """Dupont et al., 2022: a sine network, and a learned inner rate for each entry of the code."""
+    """Dupont et al., 2022: a sine network, and a learned inner rate for each entry of the code.
+
+    The other settings are those of `SeriesModel`.
+
+    Args:
+        code: The length of each series' code.
+        inner_steps: Steps of the inner loop.
+        inner_rate: Its learning rate.
+        prior_readings: Added to the inner loss's divisor, so that a few readings move a code less.
+        cycles: The most cycles in [0, 1] that the first layer starts with.
+    """
 
     name: ClassVar[str] = "functa"
 
