@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from metatsi_jax.aggregates.marginals import QUANTILES, Marginals
+from metatsi_jax.aggregates.marginals import QUANTILES, Marginals, base_load
 from metatsi_jax.aggregates.persistence import CLASSES, GapCells, Noise, Shares, score_shares
 from metatsi_jax.filling import Filling
 from metatsi_jax.models.interface import Request
@@ -21,6 +21,7 @@ class Gaps(NamedTuple):
     rows: Int[np.ndarray, " cells"]
     cells: GapCells
     marginals: Marginals
+    limits: tuple[float, float]
     is_whole: bool  # the channel reads whole numbers only
 
     def drawer(
@@ -49,7 +50,7 @@ class Gaps(NamedTuple):
             values = marginals.at(shared(scores, noise) if shared else scores)
             if self.is_whole:  # rounding up or down at random keeps the mean
                 values += rng.random(values.shape[::-1], np.float32).T
-                np.clip(np.floor(values, out=values), *marginals.limits, out=values)
+                np.clip(np.floor(values, out=values), *self.limits, out=values)
             return values
 
         return draw
@@ -68,9 +69,17 @@ def gaps_of(job: Filling) -> Iterator[Gaps]:
                 wanted = ~read
             rows = np.flatnonzero(wanted & ~np.isnan(answers[0]))
             if len(rows):
-                marginals = Marginals.of(answers[:, rows], *job.channel_limits[:, channel])
+                lowest, highest = job.channel_limits[:, channel]
+                own = answers[:, rows]
+                base = base_load(values[read], np.minimum(own[0], np.median(own[1:], 0)))
+                marginals = Marginals.of(own, np.maximum(lowest, base), highest)
                 yield Gaps(
-                    channel, rows, GapCells.of(steps, read, rows), marginals, not (values[read] % 1).any()
+                    channel,
+                    rows,
+                    GapCells.of(steps, read, rows),
+                    marginals,
+                    (lowest, highest),
+                    not (values[read] % 1).any(),
                 )
 
 

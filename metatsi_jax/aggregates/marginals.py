@@ -14,6 +14,9 @@ _ASKED, _TAIL = 4, 2  # knots on each side of the median that the model gives, a
 _SCORES = _SPACING * np.arange(-_ASKED - _TAIL, _ASKED + _TAIL + 1)
 _TAIL_GROWTH = (1.0, 1.5)  # the least and most that a step in the tail exceeds the one before by
 _MOST_STRETCH = 3.0
+_READINGS_FOR_A_BASE, _BASE_QUANTILES = 500, (0.005, 0.04)
+
+Lowest = float | Float[np.ndarray, " cells"]
 
 QUANTILES = tuple(ndtr(_SCORES[_TAIL:-_TAIL]).tolist())
 
@@ -32,10 +35,10 @@ _MEAN, _SLOPE, _SQUARE = _integrals()
 class Marginals(NamedTuple):
     mean: Float[np.ndarray, " cells"]
     offsets: Float[np.ndarray, "cells knots"]  # from the mean
-    limits: tuple[float, float]
+    limits: tuple[Lowest, float]
 
     @classmethod
-    def of(cls, layers: Float[np.ndarray, "1+quantiles cells"], lowest: float, highest: float) -> Self:
+    def of(cls, layers: Float[np.ndarray, "1+quantiles cells"], lowest: Lowest, highest: float) -> Self:
         """From the fills and the `QUANTILES`. Each distribution averages to its fill, within the limits."""
         mean, knots = layers[0], list(np.sort(layers[1:], 0) - layers[0])
         for _ in range(_TAIL):
@@ -51,7 +54,7 @@ class Marginals(NamedTuple):
         cls,
         mean: Float[np.ndarray, " cells"],
         offsets: Float[np.ndarray, "knots cells"],
-        lowest: float,
+        lowest: Lowest,
         highest: float,
     ) -> Self:
         offsets = np.clip(offsets, lowest - mean, highest - mean)
@@ -83,6 +86,21 @@ class Marginals(NamedTuple):
     def linearity(self) -> float:
         """The share of the variance that is linear in the score: 1 for normal cells, less for skewed ones."""
         return float(_ratio(((self.offsets @ _SLOPE) ** 2).sum(), (self.spread**2).sum())) or 1.0
+
+
+def base_load(
+    readings: Float[np.ndarray, " k"], medians: Float[np.ndarray, " cells"]
+) -> Float[np.ndarray, " cells"]:
+    """The least that each cell may be drawn at.
+
+    A model's lower tail runs on below a steady base load, which would spoil every minimum. So the tail ends
+    where the sensor's own does, except in a cell that the model expects to be lower still.
+    """
+    if len(readings) < _READINGS_FOR_A_BASE:
+        return np.full(len(medians), -np.inf)
+    lowest, low = np.quantile(readings, _BASE_QUANTILES)
+    base = lowest - 2 * (low - lowest)
+    return np.where(medians >= base, base, -np.inf)
 
 
 def _continued(inner: np.ndarray, middle: np.ndarray, outer: np.ndarray) -> np.ndarray:

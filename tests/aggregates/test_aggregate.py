@@ -84,3 +84,10 @@ def test_columns_may_share_a_name(frame):
 def test_a_statistic_that_the_table_cannot_give_is_refused(frame, how, period, cadence, message):
     with pytest.raises(ValueError, match=message):
         aggregate(frame.set_axis(pd.date_range("2024-01-01", periods=len(frame), freq=cadence)), how, period)
+
+
+def test_a_minimum_stays_at_a_steady_base_load():
+    rng, times = np.random.default_rng(0), pd.date_range("2024-01-01", periods=24 * 91, freq="h")
+    truth = pd.Series(170 + rng.normal(0, 2, len(times)) + 300 * rng.gamma(0.5, size=len(times)), times)
+    result = aggregate(truth.mask(rng.random(len(times)) < 0.5), "min", "month", model="profile")
+    np.testing.assert_allclose(result.value.iloc[:, 0], truth.resample("MS").min(), rtol=0.05)
