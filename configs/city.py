@@ -39,7 +39,7 @@ ALL = (
     (4, 2, 1440, 0.3),
     (32, 140, 1, 0.35),
 )
-# The last stage has fewer shapes, since each is compiled.
+# The last two stages have fewer shapes, since each is compiled.
 FINAL = (
     (4, 2, 24, 0.3),
     (4, 56, 24, 1.0),
@@ -54,6 +54,7 @@ FINAL = (
     (4, 2, 1440, 0.6),
     (16, 140, 1, 0.4),
 )
+SETTLING = ((4, 56, 24, 1.5), (12, 42, 24, 3.0), (32, 14, 24, 2.0), (24, 7, 96, 1.5), (6, 7, 288, 1.0))
 # Kinds of data, and of gap, that are rare in the corpus but common among users.
 EMPHASIS = {
     "guangzhou_speed": 3.0,
@@ -87,5 +88,13 @@ def get_config() -> ConfigDict:
         {
             "schedule": {**schedule, "steps": 22_000, "learning_rate": 7e-4, "seed": 2},
             "episodes": {"simulated_share": 0.3, "shapes": FINAL, "emphasis": FINAL_EMPHASIS},
+        },
+        {
+            "schedule": {**schedule, "steps": 3000, "learning_rate": 2e-4, "seed": 3},
+            "episodes": {
+                "simulated_share": 0.3,
+                "shapes": SETTLING,
+                "emphasis": {**FINAL_EMPHASIS, "sparse": 1.5},
+            },
         },
     )

@@ -4,6 +4,8 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
+from configs.defaults import model_config, schedule_config
+
 # Settings are chosen, and intervals calibrated, on these. The bundled weights never train on them.
 HELD_OUT = (
     "bologna_flow",
@@ -28,9 +30,14 @@ def pretraining_config(model: dict[str, Any], *stages: dict[str, Any]) -> Config
             "left_out": LEFT_OUT,
             "start": "",  # a checkpoint's folder, to begin from its weights
             "first_stage": 1,
-            "model": model,
-            "stages": {f"stage{number}": stage for number, stage in enumerate(stages, 1)},
+            "average_with_start": False,  # whether to export the weights halfway from `start` to the result
+            "model": model_config(**model),
+            "stages": {
+                f"stage{number}": stage | {"schedule": schedule_config(**stage["schedule"])}
+                for number, stage in enumerate(stages, 1)
+            },
             "checkpoint_every": 1000,
             "validation_batches": 60,
+            "validation_episodes": {"simulated_share": 0.0},  # in place of the last stage's settings
         }
     )

@@ -35,11 +35,13 @@ SHAPES = (
 
 def get_config() -> ConfigDict:
     schedule = {
-        "steps": 6000,
+        "steps": 4000,
         "batch_size": 16,
         "learning_rate": 3e-3,
         "optimiser": "muon",
         "weight_decay": 0.1,
     }
     episodes = {"shapes": SHAPES, "simulated_share": 0.2}
-    return pretraining_config({"name": "span"}, {"schedule": schedule, "episodes": episodes})
+    config = pretraining_config({"name": "span"}, {"schedule": schedule, "episodes": episodes})
+    config.validation_episodes.shapes = ((1, 364, 24, 60), (8, 364, 24, 60), (8, 728, 24, 40))
+    return config

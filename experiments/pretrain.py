@@ -26,12 +26,13 @@ def pretrain(config: ConfigDict, workdir: Path) -> None:
     stages = sorted(config.stages.to_dict().items())[config.first_stage - 1 :]
     last = stages[-1][1]
 
-    unseen = model.episodes(held_out, **last["episodes"] | {"simulated_share": 0.0})
+    unseen = model.episodes(held_out, **last["episodes"] | config.validation_episodes.to_dict())
     rng = np.random.default_rng(0)
     batches = [unseen(rng, last["schedule"]["batch_size"]) for _ in range(config.validation_batches)]
     params, validate = None, validator(model, batches)
     if config.start:  # parts that the checkpoint lacks begin untrained
-        params = model.init(jax.random.key(0)) | registry.load(config.start)[1]
+        earlier = registry.load(config.start)[1]
+        params = start = model.init(jax.random.key(0)) | earlier
     for name, stage in stages:
         params = train(
             model,
@@ -43,6 +44,10 @@ def pretrain(config: ConfigDict, workdir: Path) -> None:
             checkpoint_every=config.checkpoint_every,
             data={"cities": [city.name for city in training], **stage["episodes"]},
         )
+    if config.start and config.average_with_start:
+        # A new layer that began at random has no earlier value worth averaging with.
+        origin = params | {name: part for name, part in start.items() if name in earlier or not np.any(part)}
+        params = jax.tree.map(lambda first, last: (first + last) / 2, origin, params)
     checkpoints.export(workdir / "export", model.calibrated(params, batches), params)
 
 

@@ -1,4 +1,4 @@
-"""Simulated cities: counts, speeds, air, building loads, car parks and machines."""
+"""Simulated cities: counts, speeds, air, building loads, car parks, machines and bursts."""
 
 import numpy as np
 from jaxtyping import Float
@@ -9,7 +9,7 @@ from metatsi_jax.tables.grid import SUNDAY
 
 Table = Float[np.ndarray, "n t"]
 
-KINDS = ("counts", "speeds", "air", "loads", "parking", "machines")
+KINDS = ("counts", "speeds", "air", "loads", "parking", "machines", "bursts")
 
 
 def simulate_city(
@@ -249,3 +249,21 @@ class _Town:
             signal + self.draw(0.01, 1) * self.noise() + self.draw(0.01, 0.7) * self.field(self.draw(0.3, 30))
         )
         return (self.draw(1, 20) * (self.varied(2, 60) + signal)).round(rng.integers(2))
+
+    def bursts(self) -> Table:
+        """Nothing, but for sessions of charging or showers of rain."""
+        rng, steps = self.rng, self.shape[1]
+        length = max(float(self.draw(0.5, 6)) * self.slots / 24, 1.0)
+        rate = self.varied(0.02, 0.5) / length * self.activity() ** rng.choice([0, 1])
+        rate *= np.exp(self.draw(0.1, 1.5) * (self.field(self.draw(2, 72), self.draw(0.05, 10)) - 0.5))
+        sensor, start = np.nonzero(rng.random(self.shape) < rate)
+        lengths = np.ceil(rng.gamma(shape := self.draw(1, 20), length / shape, len(start))).astype(int)
+        heights = rng.gamma(shape := self.draw(0.7, 10), 1 / shape, len(start))
+        changes = np.zeros((self.shape[0], steps + 1))
+        np.add.at(
+            changes,
+            (np.r_[sensor, sensor], np.r_[start, start + lengths].clip(max=steps)),
+            np.r_[heights, -heights],
+        )
+        ripple = np.exp(self.draw(0.01, 0.6) * self.noise())
+        return np.abs(self.varied(2, 20) * changes.cumsum(1)[:, :steps] * ripple).round(2)

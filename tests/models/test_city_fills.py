@@ -11,6 +11,7 @@ from metatsi_jax import estimate, impute
 from metatsi_jax.models.city import windows
 from metatsi_jax.models.city.model import CityModel
 from metatsi_jax.tables.episodes.weather import Weather
+from metatsi_jax.tables.simulation import simulate_city
 from tests.filling.tables import bias, error, hourly_counts, thinned
 
 HOURS = pd.date_range("2021-01-01", periods=3 * 365 * 24, freq="h")
@@ -65,7 +66,7 @@ def test_intervals_are_wider_in_a_long_gap_and_still_hold():
 def test_a_short_count_gives_the_years_total(fortnight):
     hours, random = HOURS[: 364 * 24], np.random.default_rng(2)
     season = np.exp(
-        -0.7 * np.cos(2 * np.pi * hours.dayofyear / 365) + 0.2 * random.normal(size=364).repeat(24)
+        -0.7 * np.cos(2 * np.pi * hours.day_of_year / 365) + 0.2 * random.normal(size=364).repeat(24)
     )
     rates = np.outer(season * (1.2 - np.cos(2 * np.pi * hours.hour / 24)), [40, 20, 60, 90])
     truth = pd.DataFrame(random.poisson(rates).astype(float), hours)
@@ -82,9 +83,7 @@ def test_days_weeks_and_months_follow_the_year(period):
 
 
 def test_bursts_add_up():
-    random = np.random.default_rng(3)
-    sessions = random.gamma(2, 3, (len(HOURS), 4)) * (random.random((len(HOURS), 4)) < 0.06)
-    truth = pd.DataFrame(sessions, HOURS).rolling(2, 1).sum()[: 364 * 24]
+    truth = simulate_city(np.random.default_rng(3), 4, 364, 24, "bursts").to_frame()
     seen = thinned(truth, 0.3)
     assert abs(bias(impute(seen), truth, seen)) < 0.04
 

@@ -11,7 +11,7 @@ from metatsi_jax.models.city.span.analogues import Ensemble
 from metatsi_jax.models.city.span.estimates import estimate
 from metatsi_jax.models.city.span.merge import merge
 from metatsi_jax.models.city.span.model import SpanModel
-from metatsi_jax.models.city.span.refine import long_gaps, merge_inputs
+from metatsi_jax.models.city.span.refine import gap_lengths, merge_inputs
 from metatsi_jax.models.city.span.table import SpanTable, weekly_profile
 from metatsi_jax.tables.simulation import KINDS, simulate_city
 
@@ -25,10 +25,9 @@ def inputs_for(values, weekday, covariates=None, year=YEAR):
     return merge_inputs(SpanModel(), table, 0, estimates, np.zeros((LAYERS, values.shape[1])))
 
 
-def test_a_long_gap_is_one_of_at_least_so_many_steps():
-    observed = np.array([0, 1, 0, 0, 1, 0, 0, 0, 1, 1], bool)
-    assert np.flatnonzero(long_gaps(observed, 3)).tolist() == [0, 5, 6, 7]
-    np.testing.assert_array_equal(long_gaps(observed, 1), ~observed)
+def test_a_gap_at_an_end_of_the_table_counts_as_long():
+    lengths = gap_lengths(np.array([0, 1, 0, 0, 1, 0, 0, 0, 1, 1], bool))
+    assert lengths[1:].clip(0).tolist() == [0, 2, 2, 0, 3, 3, 3, 0, 0] and lengths[0] > 10
 
 
 def test_a_weekday_with_no_readings_takes_the_profile_of_its_kind_of_day():
@@ -60,7 +59,9 @@ def test_the_process_matches_a_dense_refit_without_each_day():
     daily, coverage = rng.normal(size=(1, 50)).cumsum(1), np.ones(50, np.float32)
     levels = process.fit_levels(daily, coverage, context, days[20:30], calendar)
     order = np.r_[context, 20:30]
-    covariance = np.tensordot(levels.shares, process.kernels(order, calendar, np.ones(60)), 1).astype(float)
+    covariance = np.tensordot(
+        levels.shares, process.kernels(order, calendar, 1 / np.r_[levels.noise, np.ones(10)]), 1
+    ).astype(float)
     for place in (0, 25, 49, 50, 55):
         others = np.setdiff1d(np.arange(50), place)
         weights = np.linalg.solve(covariance[np.ix_(others, others)], covariance[others, place])

@@ -14,12 +14,12 @@ from metatsi_jax.tables.episodes import Episodes, augmentation
 from metatsi_jax.tables.episodes.augmentation import pick
 from metatsi_jax.tables.scaling import OWN_SCALE_READINGS
 from metatsi_jax.tables.screening import screen
-from metatsi_jax.tables.simulation import KINDS, log_uniform, simulate_city
+from metatsi_jax.tables.simulation import log_uniform, simulate_city
 from metatsi_jax.tables.tiles import padded, stack
 
 Shape = tuple[int, int, int]  # sensors, days, slots
 
-_KIND_SHARES = (0.31, 0.19, 0.24, 0.15, 0.06, 0.05)
+_KIND_SHARES = {"counts": 31, "speeds": 19, "air": 24, "loads": 15, "parking": 6, "machines": 5, "bursts": 25}
 _PATTERN_SHARES = {"sparse": 33, "rare": 9, "outage": 21, "long": 11, "blackout": 17, "days": 4, "thinned": 5}
 _ATTEMPTS = 200
 _FITTED_CELLS = 12_000
@@ -100,7 +100,8 @@ class CityEpisodes:
         ):
             # Few real sets are lone, short series, and those are the easiest to over-read.
             odd = sensors <= 4 and rng.random() < (0.5 if days <= 2 else 0.1)
-            kind = "parking" if smooth else "machines" if odd else KINDS[pick(rng, _KIND_SHARES)]
+            usual = list(_KIND_SHARES)[pick(rng, list(_KIND_SHARES.values()))]
+            kind = "parking" if smooth else "machines" if odd else usual
             return simulate_city(rng, sensors, days, slots, kind)
         city = augmentation.crop(rng, self.cities[pick(rng, odds)], sensors, days).coarsened(slots)
         return augmentation.reshaped(rng, city) if self.augment else city

@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float
 
 from metatsi_jax.models.bundled import bundled
 from metatsi_jax.models.city import windows
-from metatsi_jax.models.city.prediction import layer_weights
+from metatsi_jax.models.city.prediction import LEVELS, layer_weights
 from metatsi_jax.models.city.span import refine
 from metatsi_jax.models.city.span.merge import MergeSettings
 from metatsi_jax.models.city.span.table import SpanTable
@@ -62,7 +62,7 @@ def _fill_group(
     span = span or bundled("span", MergeSettings)
     table = SpanTable.of(city.values, task.covariates, city.weekday, task.year)
     whole = window_layers(network, city, task.active, wanted, pool, lambda done: advance(done / 2))
-    layers = np.tensordot(layer_weights(*request, (1.0,) * 5), whole, 1)
+    layers = np.tensordot(layer_weights(*request, (1.0,) * len(LEVELS)), whole, 1)
     calls = (
         functools.partial(refine.refine, *span, table, sensor, steps, whole[:, sensor], request)
         for sensor, steps in refined.items()
@@ -88,14 +88,14 @@ def window_layers(
 
 def _cells_to_refine(city: City, task: Task, wanted: Bool[np.ndarray, "k t"]) -> dict[int, np.ndarray]:
     """The steps of each sensor for which the whole span knows more than a window does."""
-    if task.covariates is not None:
-        shortest = 1
-    elif len(windows.plan(city)) > 1 or city.days >= _SEASONAL_YEARS * task.year:
-        shortest = city.slots
-    else:
-        return {}
-    steps = {
-        sensor: np.flatnonzero(wanted[sensor] & refine.long_gaps(~np.isnan(city.values[sensor]), shortest))
-        for sensor in np.flatnonzero(wanted.any(1)).tolist()
-    }
-    return {sensor: each for sensor, each in steps.items() if len(each)}
+    has_covariates, refined = task.covariates is not None, {}
+    if has_covariates or len(windows.plan(city)) > 1 or city.days >= _SEASONAL_YEARS * task.year:
+        for sensor in np.flatnonzero(wanted.any(1)).tolist():
+            lengths = refine.gap_lengths(~np.isnan(city.values[sensor]))
+            steps = np.flatnonzero(
+                wanted[sensor] & (lengths >= refine.shortest_refined(city.slots, has_covariates))
+            )
+            # The estimators are worth fitting only for a sensor that has lost a whole day.
+            if len(steps) and (has_covariates or lengths.max() >= city.slots):
+                refined[sensor] = steps
+    return refined

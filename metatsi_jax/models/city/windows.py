@@ -47,9 +47,15 @@ class WindowModel(NamedTuple):
     ) -> Float[np.ndarray, "layers k t"]:
         """Sums of the prediction's layers for the city's first k sensors, in its units.
 
-        A window is run only if it has a wanted cell. Where no window had a reading, all layers are 0.
+        A window is run only if some sensor has both a reading and a wanted cell in it. Where no window had
+        a sensor's reading, all its layers are 0.
         """
-        windows = [each for each in plan(city) if wanted[:, each.steps].any()]
+        observed = ~np.isnan(city.values[: len(wanted)])
+        windows = [
+            each
+            for each in plan(city)
+            if (wanted[:, each.steps].any(1) & observed[:, each.steps].any(1)).any()
+        ]
         run = functools.partial(self._run, city, active, len(wanted), projection)
         devices = itertools.cycle(jax.local_devices())
         blend = tiling.Blend(len(projection), *wanted.shape)

@@ -60,7 +60,7 @@ def under_weather(rng: np.random.Generator, city: City, weather: Weather) -> Cit
         return city.with_values(weather.sunshine * (busy + 1) ** 0.2 * log_uniform(rng, 1, 100, each))
     if kind == "outdoors":
         warmth = np.tanh((felt - felt.mean()) / 12) * log_uniform(rng, 0.1, 1.5) * rng.choice([1, 1, 1, -1])
-        wet = np.sqrt(_smoothed(weather.rain, city.slots / 12)) * rng.uniform(0, 0.8)
+        wet = np.sqrt(_smoothed(weather.rain, city.slots / 12).clip(0)) * rng.uniform(0, 0.8)
         gain = np.exp((warmth - wet) * rng.normal(1, 0.3, each))
     else:
         limit = np.quantile(felt, rng.uniform(0.55, 0.9) if kind == "heating" else 0.5) + rng.normal(

@@ -14,7 +14,7 @@ from metatsi_jax.models.city.episodes import draw_gaps
 from metatsi_jax.models.city.inference import window_layers
 from metatsi_jax.models.city.span.estimates import estimate
 from metatsi_jax.models.city.span.merge import MergeSettings
-from metatsi_jax.models.city.span.refine import long_gaps, merge_inputs
+from metatsi_jax.models.city.span.refine import gap_lengths, merge_inputs, shortest_refined
 from metatsi_jax.models.city.span.table import SpanTable
 from metatsi_jax.models.city.windows import WindowModel, plan
 from metatsi_jax.tables import gaps
@@ -24,6 +24,7 @@ from metatsi_jax.tables.episodes.augmentation import pick
 from metatsi_jax.tables.episodes.weather import Weather, under_weather
 from metatsi_jax.tables.screening import screen
 from metatsi_jax.tables.simulation import log_uniform, simulate_city
+from metatsi_jax.tables.threads import one_blas_thread
 from metatsi_jax.tables.tiles import stack
 
 # Sensors, days, steps a day (1/7 is weekly) and the number of such tables.
@@ -53,13 +54,15 @@ class SpanEpisodes:
 
     @functools.cached_property
     def pool(self) -> Episodes:
-        episodes: list[Episodes] = []
-        with ThreadPoolExecutor(jax.local_device_count()) as threads:
-            for number, shape in enumerate(self.shapes):
-                for table in range(shape[3]):
-                    episodes += self._episodes(
-                        np.random.default_rng([self.seed, number, table]), shape, threads
-                    )
+        tables = [(number, table) for number, shape in enumerate(self.shapes) for table in range(shape[3])]
+
+        def from_table(place: tuple[int, int]) -> list[Episodes]:
+            return list(
+                self._episodes(np.random.default_rng([self.seed, *place]), self.shapes[place[0]], tiles)
+            )
+
+        with ThreadPoolExecutor(2) as threads, ThreadPoolExecutor(2) as tiles, one_blas_thread():
+            episodes = [episode for each in threads.map(from_table, tables) for episode in each]
         return stack(episodes)
 
     def _episodes(self, rng: np.random.Generator, shape: Shape, threads: Executor) -> Iterator[Episodes]:
@@ -77,8 +80,8 @@ class SpanEpisodes:
         kept = np.fmax.reduce(seen, 1) > np.fmin.reduce(seen, 1)
         wanted = np.zeros_like(hidden[:count])
         for sensor in np.flatnonzero(kept[:count]).tolist():
-            long = long_gaps(
-                ~np.isnan(seen[sensor]), 1 if covariates is not None else max(city.slots // 4, 1)
+            long = gap_lengths(~np.isnan(seen[sensor])) >= shortest_refined(
+                city.slots, covariates is not None
             )
             cells = np.flatnonzero(long & hidden[sensor] & ~np.isnan(truth[sensor]))
             wanted[sensor, rng.permutation(cells)[:CELLS]] = len(cells) >= 2

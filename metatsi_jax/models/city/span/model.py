@@ -22,7 +22,8 @@ from metatsi_jax.tables.episodes import Episodes, Sampler
 from metatsi_jax.training.trainable import LossTerms, Params
 
 _PERIODS = 4  # an episode's cells are in order of time, and make this many totals
-_TOTAL_WEIGHT = 0.5
+_TOTAL_WEIGHT = 1.5
+_CONTEXT_NOISE = 0.2  # without it, the network knows a training episode by its context and learns its misses
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,8 +45,8 @@ class SpanModel(MergeSettings):
         return jax.vmap(lambda cells: merge(params, cells).mean)(inputs)
 
     def loss(self, params: Params, episodes: Episodes, key: PRNGKeyArray) -> LossTerms:
-        def terms(one: Any) -> LossTerms:
-            prediction = merge(params, one.inputs)
+        def terms(one: Any, noise: Array) -> LossTerms:
+            prediction = merge(params, one.inputs._replace(context=one.inputs.context + noise))
             excess = (prediction.mean - one.targets).reshape(_PERIODS, -1).mean(1)
             usual = jax.lax.stop_gradient(prediction.width(0.8).mean() + jnp.abs(excess).mean())
             total = {"total": _TOTAL_WEIGHT * 3 * jnp.abs(excess).mean() / usual}
@@ -53,7 +54,8 @@ class SpanModel(MergeSettings):
                 lambda term: term * one.weights.mean(), episode_loss(prediction, *one[1:]) | total
             )
 
-        return jax.tree.map(jnp.mean, jax.vmap(terms)(episodes))
+        noise = _CONTEXT_NOISE * jax.random.normal(key, (*episodes.inputs.context.shape[:2], 1))
+        return jax.tree.map(jnp.mean, jax.vmap(terms)(episodes, noise))
 
     def impute(
         self, params: Params | None, task: Task, request: Request, advance: Progress

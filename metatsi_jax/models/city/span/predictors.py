@@ -81,7 +81,9 @@ class Predictors(NamedTuple):
         design = np.concatenate([anomalies, *lagged, uniform_filter1d(anomalies[best], max(slots, 3))])
         for row, series in zip(design, self.series, strict=False):
             row += series.profiles[scale].ravel()
-        return design
+        # Heating answers to cold and not to warmth, so a covariate has a slope on each side of its mean.
+        bends = np.abs(design[self.neighbours : len(anomalies)])
+        return np.concatenate([design, bends, uniform_filter1d(bends, max(slots // 2, 1))])
 
 
 def _relevance(covariate: Series, target: Series) -> float:

@@ -8,15 +8,19 @@ from jaxtyping import Bool, Float, Int
 
 from metatsi_jax.models.city.span.table import edge_distances
 
-_CONTEXT_DAYS = 448  # so that the cost is linear in the span
-_YEAR_COST = 0.1  # in years: the same date a year away is as telling as one this much nearer in the same year
-_ITERATIONS = 5
-_PRIOR_DAYS = 1.0
+_CONTEXT_DAYS = 320  # so that the cost is linear in the span
+_YEAR_COST = (
+    0.04  # in years: the same date a year away is as telling as one this much nearer in the same year
+)
+_ITERATIONS = 3
+_PRIOR_DAYS = 0.5
+_TAIL_FREEDOM = 2.0  # of the Student's t that a day's noise follows
+_LARGEST_SURPRISE = 30.0
 # Each kernel's share of the variance before any is fitted.
 PRIOR = {
     "days": 0.15,
     "weeks": 0.15,
-    "months": 0.2,
+    "years": 0.5,
     "season": 0.1,
     "fortnight of year": 0.02,
     "date": 0.02,
@@ -42,6 +46,7 @@ class Levels(NamedTuple):
     mean: Float[np.ndarray, "series d"]  # at a day of the context, without that day's own value
     variance: Float[np.ndarray, " d"]  # as a share of each series' variance
     shares: Float[np.ndarray, " kernels"]
+    noise: Float[np.ndarray, " c"]  # each context day's, relative to the usual
     deviations: Float[np.ndarray, " series"]
 
 
@@ -70,7 +75,7 @@ def fit_levels(
     """Each series' level on the `context` days and then the `wanted` ones. The series share one kernel.
 
     Each kernel K's share grows with yᵀC⁻¹KC⁻¹y / tr(C⁻¹K), which is 1 where the marginal likelihood peaks,
-    and is pulled towards `PRIOR`.
+    and is pulled towards `PRIOR`. A day that the others predict badly is given more noise.
     """
     centre = np.average(daily, 1, coverage)[:, None]
     deviations = np.sqrt(np.average((daily - centre) ** 2, 1, coverage) + 1e-4 + 0.02 / len(context))
@@ -80,6 +85,8 @@ def fit_levels(
     for _ in range(_ITERATIONS):
         precision = _inverse(np.tensordot(shares, stack, 1))
         whitened = precision @ targets
+        surprise = np.minimum((whitened**2).mean(1) / np.diag(precision), _LARGEST_SURPRISE)
+        np.fill_diagonal(stack[-1], (_TAIL_FREEDOM + surprise) / (_TAIL_FREEDOM + 0.5) / coverage)
         moments = np.stack([whitened @ whitened.T / len(daily), precision]).reshape(2, -1)
         explained, expected = (stack.reshape(len(prior), -1) @ moments.T).T.clip(0) * shares
         shares = shares * ((explained + _PRIOR_DAYS * prior / shares) / (expected + _PRIOR_DAYS)) ** 0.8
@@ -89,7 +96,7 @@ def fit_levels(
     cross, alone = _covariance(wanted, context, calendar, shares)
     mean = np.concatenate([targets - whitened / own[:, None], cross @ whitened]).T
     variance = np.r_[1 / own, np.maximum(alone - ((cross @ precision) * cross).sum(1), 0) + shares[-1]]
-    return Levels(centre + deviations[:, None] * mean, variance, shares, deviations)
+    return Levels(centre + deviations[:, None] * mean, variance, shares, np.diag(stack[-1]), deviations)
 
 
 def _lag_kernels(days: int, year: float) -> Float[np.ndarray, "6 d"]:
@@ -98,8 +105,8 @@ def _lag_kernels(days: int, year: float) -> Float[np.ndarray, "6 d"]:
     off_season = np.abs(np.sin(np.pi * np.arange(days) / year)) * 365.2425 / np.pi
     exponents = [
         lag / 2,
-        lag / 15,
-        lag / 150,
+        lag / 25,
+        lag / 600,
         0.5 * (off_season / 50) ** 2,
         off_season / 14,
         off_season / 1.2,

@@ -13,10 +13,15 @@ from metatsi_jax.training.trainable import Params
 _CELLS_AT_ONCE = 1024  # the network's activations for this many stay in cache
 
 
-def long_gaps(observed: Bool[np.ndarray, " t"], shortest: int) -> Bool[np.ndarray, " t"]:
-    """The cells in gaps of at least this many steps."""
+def gap_lengths(observed: Bool[np.ndarray, " t"]) -> Int[np.ndarray, " t"]:
+    """The steps in each cell's gap; below 1 at a reading."""
     before, after = edge_distances(observed)
-    return before + after > shortest
+    return before + after - 1
+
+
+def shortest_refined(slots: int, has_covariates: bool) -> int:
+    """In a gap of a few hours the windows know all that the span does, except the covariates."""
+    return 1 if has_covariates else max(slots // 4, 1)
 
 
 def merge_inputs(
