@@ -44,10 +44,10 @@ def pretrain(config: ConfigDict, workdir: Path) -> None:
             checkpoint_every=config.checkpoint_every,
             data={"cities": [city.name for city in training], **stage["episodes"]},
         )
-    if config.start and config.average_with_start:
+    if config.start and config.start_share:
         # A new layer that began at random has no earlier value worth averaging with.
         origin = params | {name: part for name, part in start.items() if name in earlier or not np.any(part)}
-        params = jax.tree.map(lambda first, last: (first + last) / 2, origin, params)
+        params = jax.tree.map(lambda first, last: last + config.start_share * (first - last), origin, params)
     checkpoints.export(workdir / "export", model.calibrated(params, batches), params)
 
 

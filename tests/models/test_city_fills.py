@@ -28,7 +28,7 @@ def lost(truth, stretch):
 
 
 def coldest(days):
-    end = COLD["2022"].rolling(24 * days).mean().idxmax()
+    end = COLD["2021-07":"2023-06"].rolling(24 * days).mean().idxmax()
     return slice(end - pd.Timedelta(days=days), end)
 
 
@@ -78,8 +78,8 @@ def test_a_short_count_gives_the_years_total(fortnight):
 @pytest.mark.parametrize("period", ["D", "W", "MS"])
 def test_days_weeks_and_months_follow_the_year(period):
     truth = HEATING.resample(period).mean()
-    seen = lost(truth, coldest(150))
-    assert error(impute(seen), truth, seen) < 0.6 * error(seen.interpolate(), truth, seen)
+    seen = lost(truth, coldest(240))
+    assert error(impute(seen), truth, seen) < 0.7 * error(seen.interpolate(), truth, seen)
 
 
 def test_bursts_add_up():

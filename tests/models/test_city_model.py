@@ -72,11 +72,11 @@ def test_the_loss_is_flat_at_the_true_median_mean_and_quantiles_of_bursts():
         prediction = Prediction.unstacked(layers[:, None, None] + np.zeros_like(targets))
         return sum(episode_loss(prediction, targets, np.ones_like(targets)).values())
 
-    assert np.abs(jax.grad(loss)(np.r_[median, targets.mean(), below, above])).max() < 2e-3
+    assert np.abs(jax.jit(jax.grad(loss))(np.r_[median, targets.mean(), below, above])).max() < 2e-3
 
 
 def test_training_lowers_the_error_even_with_one_step():
-    model = CityModel(steps=1, width=16, without=("times", "sensors"))
+    model = CityModel(steps=1, width=16, without=("times", "nearest", "sensors"))
     draw = CityEpisodes([simulate_city(np.random.default_rng(0), 4, 14, 24)], {(4, 7, 24): 1}, augment=False)
     error = validator(model, [draw(np.random.default_rng(1), 16)])
     params = train(model, Schedule(steps=150, batch_size=1, learning_rate=1e-2), draw, progress=False)

@@ -54,13 +54,13 @@ def _fill_group(
     wanted = (
         np.isnan(city.values[: len(members)]) & task.active if task.wanted is None else task.wanted[members]
     )
-    refined = _cells_to_refine(city, task, wanted)
+    table = SpanTable.of(city.values, task.covariates, city.weekday, task.year)
+    refined = _cells_to_refine(city, table, wanted)
     weights = layer_weights(*request, network.settings.interval_scale)
     if not refined:
         return GroupResult(members, network.predict(city, task.active, wanted, weights, pool, advance))
 
     span = span or bundled("span", MergeSettings)
-    table = SpanTable.of(city.values, task.covariates, city.weekday, task.year)
     whole = window_layers(network, city, task.active, wanted, pool, lambda done: advance(done / 2))
     layers = np.tensordot(layer_weights(*request, (1.0,) * len(LEVELS)), whole, 1)
     calls = (
@@ -86,16 +86,14 @@ def window_layers(
     return network.predict(city, active, wanted, calibration, pool, advance)
 
 
-def _cells_to_refine(city: City, task: Task, wanted: Bool[np.ndarray, "k t"]) -> dict[int, np.ndarray]:
+def _cells_to_refine(city: City, table: SpanTable, wanted: Bool[np.ndarray, "k t"]) -> dict[int, np.ndarray]:
     """The steps of each sensor for which the whole span knows more than a window does."""
-    has_covariates, refined = task.covariates is not None, {}
-    if has_covariates or len(windows.plan(city)) > 1 or city.days >= _SEASONAL_YEARS * task.year:
-        for sensor in np.flatnonzero(wanted.any(1)).tolist():
-            lengths = refine.gap_lengths(~np.isnan(city.values[sensor]))
-            steps = np.flatnonzero(
-                wanted[sensor] & (lengths >= refine.shortest_refined(city.slots, has_covariates))
-            )
-            # The estimators are worth fitting only for a sensor that has lost a whole day.
-            if len(steps) and (has_covariates or lengths.max() >= city.slots):
-                refined[sensor] = steps
-    return refined
+    is_long, refined = len(windows.plan(city)) > 1 or city.days >= _SEASONAL_YEARS * table.year, {}
+    for sensor in np.flatnonzero(wanted.any(1)).tolist() if is_long or table.covariates else ():
+        lengths = refine.gap_lengths(~np.isnan(city.values[sensor]))
+        has_covariates = bool(table.covariates_of(sensor))
+        # Without covariates, the estimators are worth fitting only for a sensor that has lost a whole day.
+        if has_covariates or (is_long and lengths.max() >= city.slots):
+            shortest = refine.shortest_refined(city.slots, has_covariates)
+            refined[sensor] = np.flatnonzero(wanted[sensor] & (lengths >= shortest))
+    return {sensor: steps for sensor, steps in refined.items() if len(steps)}

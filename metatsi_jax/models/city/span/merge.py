@@ -13,6 +13,8 @@ from metatsi_jax.training.trainable import Params
 
 _ENSEMBLES = ("alike_scaled", "alike_shifted", "recent_scaled", "alike", "recent")
 _FITS = ("proportional", "factors", "plain_factors", "plain_linear", "profile")
+_TAILS = ("alike_low", "alike_high", "alike_scaled_low", "alike_scaled_high")  # inputs, but never merged
+_LARGEST_SHIFT = 0.2  # in mean absolute errors; a free shift overfits, and biases totals
 _CENTRAL = 3  # the first values and spreads, whose mean the others are measured against
 _LEAST_SPREAD = 0.01
 _LEAST_WIDTH = 1e-4
@@ -35,7 +37,7 @@ class MergeSettings:
     width: int = 96
     values: tuple[str, ...] = (
         *(f"{name}_{part}" for part in ("median", "mean") for name in _ENSEMBLES),
-        *("alike_low", "alike_high", "alike_scaled_low", "alike_scaled_high", "linear", *_FITS),
+        *("linear", *_FITS, *_TAILS),
     )
     spreads: tuple[str, ...] = (*_ENSEMBLES, "level", "scaled_level")
     context: tuple[str, ...] = (
@@ -65,7 +67,7 @@ class MergeSettings:
         """Of the inputs, the two hidden layers and the outputs."""
         candidates = len(self.values) + 2
         inputs = candidates + len(self.spreads) + len(self.context) + 9
-        return inputs, self.width, self.width, 2 * (candidates + 1) + 1 + len(_LADDER)
+        return inputs, self.width, self.width, 2 * (candidates - len(_TAILS) + 1) + 1 + len(_LADDER)
 
     def inputs(
         self, estimates: Estimates, window: Float[np.ndarray, "LAYERS m"], floor: float
@@ -120,6 +122,7 @@ def merge(params: Params, inputs: MergeInputs) -> Prediction:
     )
     hidden = hidden + xp.maximum(params["hidden_kernel"].T @ hidden, 0)
     outputs = params["output_kernel"].T @ hidden
+    candidates = candidates[: -len(_TAILS)]
     gates, (trust,), log_steps = xp.split(outputs, [2 * (len(candidates) + 1), len(outputs) - len(_LADDER)])
 
     # Intervals lie between the windows' and the estimates' own, on a logarithmic scale.
@@ -127,7 +130,9 @@ def merge(params: Params, inputs: MergeInputs) -> Prediction:
     scale = spread * (width / spread) ** trust
     gates = gates.reshape(2, -1, len(centre))
     weights = xp.exp(gates[:, 1:] - gates[:, 1:].max(1, keepdims=True))
-    median, mean = (weights * candidates).sum(1) / weights.sum(1) + 0.3 * gates[:, 0] * scale
+    median, mean = (weights * candidates).sum(1) / weights.sum(1) + _LARGEST_SHIFT * xp.tanh(
+        gates[:, 0]
+    ) * scale
     own = _LADDER * spread
     theirs = xp.concatenate(
         [xp.diff(side, axis=0, prepend=0 * side[:1]) for side in (window.below, window.above)]

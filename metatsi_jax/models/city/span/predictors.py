@@ -35,7 +35,7 @@ class Predictors(NamedTuple):
         usefulness[sensor] = 0
         chosen = np.argsort(-usefulness)[: min(_NEIGHBOURS, (usefulness > 1e-3).sum())]
         neighbours = [table.sensors[each] for each in chosen]
-        covariates = sorted(table.covariates, key=lambda each: -_relevance(each, target))[:_COVARIATES]
+        covariates = table.covariates_of(sensor)[:_COVARIATES]
 
         anomalies = np.zeros((2, len(chosen) + len(covariates), target.values.size), np.float32)
         for place, series in enumerate([*neighbours, *covariates]):
@@ -84,11 +84,6 @@ class Predictors(NamedTuple):
         # Heating answers to cold and not to warmth, so a covariate has a slope on each side of its mean.
         bends = np.abs(design[self.neighbours : len(anomalies)])
         return np.concatenate([design, bends, uniform_filter1d(bends, max(slots // 2, 1))])
-
-
-def _relevance(covariate: Series, target: Series) -> float:
-    pair = [each.anomalies[1] * target.observed.ravel() for each in (covariate, target)]
-    return abs(pair[0] @ pair[1]) / (np.linalg.norm(pair[0]) + 1e-6)
 
 
 def _complete(

@@ -15,6 +15,7 @@ LOG_OFFSET = 0.15  # of the mean; it keeps zeros from dominating a logarithm
 _PROFILE_PRIOR = 6.0  # in readings
 _MEMORY_HOURS = 6.0  # how long an anomaly is trusted beyond its reading
 _CORRELATED_STEPS = 6000
+_BEYOND_CHANCE = 3.0  # in standard errors
 
 
 class Scale(NamedTuple):
@@ -84,6 +85,17 @@ class Series:
             row[gaps] = np.interp(gaps, places, row[places]) * self.trust[gaps]
         return anomalies
 
+    @cached_property
+    def changes(self) -> list[Float[np.ndarray, " k"]]:
+        """Of the anomalies, from step to step and from day to day, with 0 across gaps.
+
+        Unlike the anomalies themselves they are nearly independent, so chance correlations are small.
+        """
+        anomalies = np.where(self.observed, self.anomalies[1].reshape(self.values.shape), np.nan)
+        with np.errstate(invalid="ignore"):
+            daily = np.nansum(anomalies, 1) / self.observed.sum(1)
+        return [np.nan_to_num(np.diff(each)) for each in (anomalies.ravel(), daily)]
+
     def linear(self, proportional: Float[np.ndarray, "..."]) -> Float[np.ndarray, "..."]:
         """Scores on the proportional scale, as scores on the linear one."""
         linear, log = self.scales
@@ -120,6 +132,11 @@ class SpanTable:
             for rows in (values, () if covariates is None else covariates)
         )
         return cls(sensors, weather, year)
+
+    def covariates_of(self, sensor: int) -> list[Series]:
+        """Those whose changes go with the sensor's beyond chance, the clearest first."""
+        scores = np.array([_significance(each, self.sensors[sensor]) for each in self.covariates])
+        return [self.covariates[each] for each in np.argsort(-scores) if scores[each] > _BEYOND_CHANCE]
 
     @cached_property
     def correlations(self) -> Float[np.ndarray, "2 n n"]:
@@ -164,6 +181,16 @@ def edge_distances(observed: Bool[np.ndarray, " t"]) -> tuple[Int[np.ndarray, " 
     before = np.maximum.accumulate(np.where(observed, place, -far))
     after = np.minimum.accumulate(np.where(observed, place, far)[::-1])[::-1]
     return place - before, after - place
+
+
+def _significance(covariate: Series, sensor: Series) -> float:
+    """The largest t statistic of their changes' products, by step or by day, at once or one later."""
+    products = [
+        np.roll(cause, lag) * effect
+        for cause, effect in zip(covariate.changes, sensor.changes, strict=True)
+        for lag in (0, 1)
+    ]
+    return max(float(abs(each.sum()) / (np.linalg.norm(each) + 1e-12)) for each in products)
 
 
 def _pairwise_correlations(
