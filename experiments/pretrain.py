@@ -46,7 +46,9 @@ def pretrain(config: ConfigDict, workdir: Path) -> None:
         )
     if config.start and config.start_share:
         # A new layer that began at random has no earlier value worth averaging with.
-        origin = params | {name: part for name, part in start.items() if name in earlier or not np.any(part)}
+        origin = dict(params or {}) | {
+            name: part for name, part in start.items() if name in earlier or not np.any(part)
+        }
         params = jax.tree.map(lambda first, last: last + config.start_share * (first - last), origin, params)
     checkpoints.export(workdir / "export", model.calibrated(params, batches), params)
 

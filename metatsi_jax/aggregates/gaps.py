@@ -12,6 +12,9 @@ from metatsi_jax.filling import Filling
 from metatsi_jax.models.interface import Request
 from metatsi_jax.tables.grid import elapsed_seconds
 
+# The model's spread for a whole sensor is itself uncertain by about this share, which moves all its peaks.
+_SPREAD_DOUBT = 0.05
+
 Scores = Float[np.ndarray, "cells draws"]
 Draw = Callable[[int], Float[np.ndarray, "draws cells"]]
 
@@ -47,7 +50,8 @@ class Gaps(NamedTuple):
 
         def draw(count: int) -> Float[np.ndarray, "draws cells"]:
             scores = noise.weights @ rng.standard_normal((len(noise.scale), count), np.float32)
-            values = marginals.at(shared(scores, noise) if shared else scores)
+            spread = np.exp(_SPREAD_DOUBT * (rng.standard_normal(count, np.float32) - _SPREAD_DOUBT))
+            values = marginals.at(spread * (shared(scores, noise) if shared else scores))
             if self.is_whole:  # rounding up or down at random keeps the mean
                 values += rng.random(values.shape[::-1], np.float32).T
                 np.clip(np.floor(values, out=values), *self.limits, out=values)
