@@ -13,7 +13,7 @@ from metatsi_jax.models.interface import Request
 from metatsi_jax.tables.grid import elapsed_seconds
 
 # The model's spread for a whole sensor is itself uncertain by about this share, which moves all its peaks.
-_SPREAD_DOUBT = 0.05
+_SPREAD_DOUBT = 0.07
 
 Scores = Float[np.ndarray, "cells draws"]
 Draw = Callable[[int], Float[np.ndarray, "draws cells"]]
@@ -47,10 +47,11 @@ class Gaps(NamedTuple):
             np.bincount(classes, each.spread**2, CLASSES) + 1e-300 for each in (self.marginals, marginals)
         )
         noise = Noise.of(self.cells, score_shares(variances, after / before, marginals.linearity))
+        (doubts,) = rng.spawn(1)
 
         def draw(count: int) -> Float[np.ndarray, "draws cells"]:
             scores = noise.weights @ rng.standard_normal((len(noise.scale), count), np.float32)
-            spread = np.exp(_SPREAD_DOUBT * (rng.standard_normal(count, np.float32) - _SPREAD_DOUBT))
+            spread = np.exp(_SPREAD_DOUBT * (doubts.standard_normal(count, np.float32) - _SPREAD_DOUBT))
             values = marginals.at(spread * (shared(scores, noise) if shared else scores))
             if self.is_whole:  # rounding up or down at random keeps the mean
                 values += rng.random(values.shape[::-1], np.float32).T
