@@ -8,7 +8,7 @@ from metatsi_jax.tables.grid import Grid
 _CLOSED_BY_CHANCE = 1e-5
 _MOST_STRETCHES = 4  # a day with more is one of thinned or very sparse readings, not of opening hours
 _FEWEST_REPEATS = 3
-_FEWEST_MISSED = 3  # a closure in which fewer readings were due is not worth testing
+_LEAST_SURPRISE = 6.0  # -log of the chance that scattered readings miss a stretch that is worth testing
 _DAY_GROUPS = np.array([np.arange(7) < 5, np.arange(7) >= 5, *np.eye(7, dtype=bool)])
 
 
@@ -48,13 +48,16 @@ def own_closed_steps(
     heard = np.stack([by_day[:, weekday == day].any(1) for day in range(7)], 1)
     chances = np.stack([is_open[weekday == day].sum(0) for day in range(7)])
     share = np.count_nonzero(recorded, 1) / np.maximum((heard * chances).sum((1, 2)), 1)
+    surprise = -np.log1p(-np.minimum(share, 0.99))
     # A quick look at one typical week rules out nearly every sensor.
     worth_testing = np.zeros(len(recorded), bool)
     for days in (np.ones(7, bool), *_DAY_GROUPS):
         silent, repeats = ~heard[:, days].any(1), chances[days].sum(0)
         stretches = (silent & ~np.roll(silent, 1, 1)).sum(1)
-        missed = share * (silent @ (repeats * (repeats >= _FEWEST_REPEATS)))
-        worth_testing |= (stretches <= _MOST_STRETCHES) & (missed >= _FEWEST_MISSED)
+        # Two days in a row hold any stretch that runs over midnight.
+        due = np.cumsum(np.tile(repeats * (repeats >= _FEWEST_REPEATS), 2))
+        missed = (due - np.maximum.accumulate(due * ~np.tile(silent, 2), 1)).max(1)
+        worth_testing |= (stretches <= _MOST_STRETCHES) & (missed * surprise >= _LEAST_SURPRISE)
     found = {
         each: closed_steps(recorded[each], weekday, shared) & ~shared
         for each in np.flatnonzero(worth_testing)

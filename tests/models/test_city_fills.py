@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from metatsi_jax import estimate, impute
-from metatsi_jax.models.city import windows
+from metatsi_jax.models.city import programs, windows
 from metatsi_jax.models.city.model import CityModel
 from metatsi_jax.tables.episodes.weather import Weather
 from metatsi_jax.tables.simulation import simulate_city
@@ -118,15 +118,15 @@ def test_only_windows_with_gaps_are_run(monkeypatch):
 def test_like_tables_and_other_requests_compile_nothing_new():
     seen = thinned(hourly_counts())
     impute(seen)
-    program = windows.compiled.cache_info().misses
+    program = programs.compiled.cache_info().misses
     estimate(seen.iloc[24:, 1:], level=0.6, statistic="median")
     impute(seen.iloc[:-30] * 2, holidays=["2024-01-03"])
-    assert windows.compiled.cache_info().misses == program
+    assert programs.compiled.cache_info().misses == program
 
 
 def test_a_long_lived_process_lets_go_of_old_compiled_shapes():
-    first = weakref.ref(windows.compiled(CityModel(steps=1), 8, 1, 24))
+    first = weakref.ref(programs.compiled(CityModel(steps=1), 1, 8, 1, 24, "cpu"))
     for days in range(2, 40):
-        windows.compiled(CityModel(steps=1), 8, days, 24)
+        programs.compiled(CityModel(steps=1), 1, 8, days, 24, "cpu")
     gc.collect()
     assert first() is None

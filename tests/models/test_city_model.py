@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from metatsi_jax.filling.weights import resolve
+from metatsi_jax.models.city import programs
 from metatsi_jax.models.city.episodes import CityEpisodes
 from metatsi_jax.models.city.feature_lists import LARGE, STANDARD
 from metatsi_jax.models.city.features import FEATURES, GROUPS
@@ -10,7 +11,6 @@ from metatsi_jax.models.city.initial_fill import InitialFill
 from metatsi_jax.models.city.inputs import make_tile
 from metatsi_jax.models.city.loss import episode_loss
 from metatsi_jax.models.city.model import CityModel
-from metatsi_jax.models.city.network import CityNetwork
 from metatsi_jax.models.city.prediction import LEVELS, Prediction, layer_weights
 from metatsi_jax.models.city.tile import Tile
 from metatsi_jax.tables.simulation import simulate_city
@@ -30,11 +30,22 @@ def tile_of(shape):
 def test_padding_and_blocks_do_not_change_the_prediction():
     model, params = resolve("city")
     plain = jax.jit(model.predict)(params, tile_of((6, 12 * 24)))
-    wide = Prediction.unstacked(
-        jax.jit(CityNetwork(model, 4).apply)({"params": params}, tile_of((8, 14 * 24)))[0]
-    )
+    wide = Prediction.unstacked(programs.in_lanes(model, 2, 2)(params, [tile_of((8, 14 * 24))])[0])
     assert np.abs(wide.mean[:6, : 12 * 24] - plain.mean).mean() < 0.01
     assert (np.diff(plain.below, axis=0) > 0).all() and (np.diff(plain.above, axis=0) > 0).all()
+
+
+def test_an_accelerators_batches_and_a_cpus_lanes_give_the_same_layers():
+    model, first = CityModel(steps=2, width=8, without=("regressions", "codes")), tile_of((6, 12 * 24))
+    params, tiles = jax.jit(model.init)(jax.random.key(0)), [first, first._replace(values=-first.values)]
+    lanes = programs.in_lanes(model, 3, 1)
+    expected = [lanes(params, [tile])[0] for tile in tiles]
+    np.testing.assert_allclose(programs.in_batches(model, 3)(params, tiles), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("tiles", "platform", "size"), [(9, "cpu", 1), (9, "gpu", 9), (11, "tpu", 6)])
+def test_batches_are_equal_and_fit_the_device(tiles, platform, size):
+    assert programs.batch_size(tiles, 400_000, platform) == size
 
 
 def test_the_initial_fill_follows_the_day_and_borrows_hours_that_only_others_recorded():

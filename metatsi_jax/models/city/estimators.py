@@ -134,7 +134,9 @@ def ridge_codes(
     # The relative term bounds the condition number for float32.
     penalty = ridge + 1e-4 * jnp.trace(normal)
     covariance = small_inverses(normal + jnp.eye(rank)[..., None] * penalty)
-    codes = (covariance * exact_matmul(basis, (weight * residual).T)).sum(1)
+    codes = jnp.einsum(
+        "kln,ln->kn", covariance, exact_matmul(basis, (weight * residual).T), precision="highest"
+    )
     variance = jnp.maximum(exact_matmul(covariance.reshape(rank * rank, -1).T, products), 0)
     leverage = jnp.minimum(variance * weight, _MOST_LEVERAGE)
     return (exact_matmul(codes.T, basis) - leverage * residual) / (1 - leverage), variance

@@ -36,7 +36,7 @@ class CityModel(CitySettings):
 
     def predict(self, params: Params, tile: Tile) -> Prediction:
         """Every cell's distribution, in the tile's normalised units."""
-        layers, fills, _ = CityNetwork(self).apply({"params": params}, tile)  # type: ignore[misc]
+        layers, fills = CityNetwork(self).apply({"params": params}, tile)  # type: ignore[misc]
         return Prediction.unstacked(layers)._replace(intermediate=fills)
 
     def fill(self, params: Params, inputs: Tile) -> Float[Array, "batch n t"]:

@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from metatsi_jax.models.city.blocks import update_in_blocks
 from metatsi_jax.models.city.channels import (
     kernel_start,
     log_feature,
@@ -19,7 +18,7 @@ from metatsi_jax.models.city.channels import (
 )
 from metatsi_jax.models.city.estimators import straight_line, sum_nearby_times, take
 from metatsi_jax.models.city.initial_fill import InitialFill
-from metatsi_jax.models.city.prediction import LAYERS, LEVELS
+from metatsi_jax.models.city.prediction import LEVELS
 from metatsi_jax.models.city.settings import CitySettings
 from metatsi_jax.models.city.state import Observations, State
 from metatsi_jax.models.city.step import Step
@@ -30,39 +29,32 @@ _ROUGHNESS_STEPS = 6.0
 
 
 class CityNetwork(nn.Module):
-    """`blocks` must divide the sensors, and changes only the speed."""
-
     settings: CitySettings
-    blocks: int = 1
 
     @nn.compact
-    def __call__(self, tile: Tile) -> tuple[Float[Array, "LAYERS n t"], Float[Array, "steps n t"], State]:
-        """The layers of a `Prediction`, the fill after each step, and the last state."""
-        settings, shape = self.settings, tile.values.shape
-        fill = (
-            InitialFill(settings.without, name="naive_fill")(tile)
-            if settings.initial_fill
-            else jnp.zeros(shape)
-        )
+    def __call__(self, tile: Tile) -> tuple[Float[Array, "LAYERS n t"], Float[Array, "steps n t"]]:
+        """The layers of a `Prediction`, and the fill after each step."""
         # Recomputing a step for its gradient is faster than storing its activations.
         unrolled = nn.scan(
             nn.remat(Step, prevent_cse=False),
             variable_axes={"params": 0},
             split_rngs={"params": True},
             in_axes=nn.broadcast,
-            length=settings.steps,
+            length=self.settings.steps,
             check_constancy_invariants=False,
         )
-        observations = Observations.of(tile, self.blocks)
-        state, fills = unrolled(settings, self.blocks, name="steps")(
-            jnp.pad(fill[None], ((0, settings.hidden), (0, 0), (0, 0))), tile, observations
-        )
-        blank, inputs = jnp.zeros((LAYERS, *shape)), (state, observations)
-        layers = update_in_blocks(
-            self, lambda network, _, each: network.head(*each), blank, inputs, self.blocks
-        )
-        return layers, fills, state
+        observations = Observations.of(tile)
+        state, fills = unrolled(self.settings, name="steps")(self.start(tile), tile, observations)
+        return self.head(state, observations), fills
 
+    @nn.compact
+    def start(self, tile: Tile) -> State:
+        fill = jnp.zeros(tile.values.shape)
+        if self.settings.initial_fill:
+            fill = InitialFill(self.settings.without, name="naive_fill")(tile)
+        return jnp.pad(fill[None], ((0, self.settings.hidden), (0, 0), (0, 0)))
+
+    @nn.compact
     def head(self, state: State, observations: Observations) -> Float[Array, "LAYERS n t"]:
         median, hidden, resolution = state[0], state[1:], observations.resolution
         extra = [log_height(median, observations.floor), log_feature(resolution), jnp.ones(())]
@@ -103,4 +95,4 @@ def _line_features(fill: Cells, observations: Observations) -> tuple[Cells, Floa
         jnp.minimum(nearest.steps_before, nearest.steps_after).clip(max=1000) / 100,
         (nearest.steps_before + nearest.steps_after).clip(max=1000) / 100,
     ]
-    return line, 1.5 * log_feature(stack_channels(sizes)) + 1.5
+    return line, stack_channels([1.5 * log_feature(size) + 1.5 for size in sizes])

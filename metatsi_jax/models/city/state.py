@@ -36,8 +36,10 @@ class Observations(NamedTuple):
     nearest: Nearest  # its positions count from the start of the sensor's block
 
     @classmethod
-    def of(cls, tile: Tile, blocks: int) -> "Observations":
-        nearest, cells = estimators.nearest_readings(tile.observed), tile.values.size // blocks
+    def of(cls, tile: Tile, block: int | None = None) -> "Observations":
+        """A `block` has that many sensors; by default, all."""
+        nearest = estimators.nearest_readings(tile.observed)
+        cells = (block or len(tile.values)) * len(tile.active)
         start = jnp.arange(0, tile.values.size, len(tile.active))[:, None] // cells * cells
         nearest = nearest._replace(before=nearest.before - start, after=nearest.after - start)
         return cls(

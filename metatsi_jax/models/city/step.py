@@ -3,11 +3,9 @@
 from typing import Any, NamedTuple
 
 import flax.linen as nn
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from metatsi_jax.models.city.blocks import update_in_blocks
 from metatsi_jax.models.city.channels import (
     compress,
     kernel_start,
@@ -19,7 +17,7 @@ from metatsi_jax.models.city.channels import (
 )
 from metatsi_jax.models.city.cross_sensor import CrossSensor
 from metatsi_jax.models.city.features import FEATURES, Block, Kind
-from metatsi_jax.models.city.kernels import Kernels
+from metatsi_jax.models.city.kernels import KernelParameters, Kernels
 from metatsi_jax.models.city.sensor_features import EstimatorStatistics, sensor_features
 from metatsi_jax.models.city.settings import CitySettings
 from metatsi_jax.models.city.state import Observations, State, StepState
@@ -28,6 +26,14 @@ from metatsi_jax.models.city.tile import Cells, Tile
 # An untrained step moves a little towards every estimator, and its outputs start small.
 _GATE_START, _GATE_SCALE, _SHIFT_SCALE = 0.01, 0.3, 0.2
 _LARGEST_MOVE = 20.0  # in deviations
+
+
+class Common(NamedTuple):
+    """What a step gives to all its sensors alike."""
+
+    kernels: KernelParameters
+    tile: Tile
+    pooled: EstimatorStatistics | None = None
 
 
 class _BlockFeatures(NamedTuple):
@@ -57,36 +63,35 @@ class Step(nn.Module):
     """A per-cell network gates the estimators; a per-sensor one tells it which have been right."""
 
     settings: CitySettings
-    blocks: int
+
+    def __call__(self, state: State, tile: Tile, observations: Observations) -> tuple[State, Cells]:
+        state = self.update(state, observations, *self.across_sensors(state, tile, observations))
+        return state, state[0]
 
     @nn.compact
-    def __call__(self, state: State, tile: Tile, observations: Observations) -> tuple[State, Cells]:
+    def across_sensors(
+        self, state: State, tile: Tile, observations: Observations
+    ) -> tuple[dict[str, Any], Common]:
+        """The part that needs the whole tile: each feature's `shared` rows, and what is common to all."""
         names, without = self.settings.used_features, self.settings.without
         whole = StepState.of(state, observations)
         kernels = Kernels(without, name="parameters")(whole.fill, tile)
         cross_sensor = CrossSensor(whole, tile, kernels, without)
-        inputs = observations, {name: FEATURES[name].shared(cross_sensor) for name in names}
+        shared = {name: FEATURES[name].shared(cross_sensor) for name in names}
+        if not self.settings.pooled_statistics:
+            return shared, Common(kernels, tile)
+        block = Block(Observations.of(tile), whole, kernels, tile)
+        return shared, Common(kernels, tile, _BlockFeatures.of(block, names, shared).statistics)
 
-        def features(state: State, observations: Observations, shared: dict[str, Any]) -> _BlockFeatures:
-            block = Block(observations, StepState.of(state, observations), kernels, tile)
-            return _BlockFeatures.of(block, names, shared)
+    def update(
+        self, state: State, observations: Observations, shared: dict[str, Any], common: Common
+    ) -> State:
+        """The part that treats each sensor alone, and so may be given any block of them."""
+        block = Block(observations, StepState.of(state, observations), common.kernels, common.tile)
+        features = _BlockFeatures.of(block, self.settings.used_features, shared)
+        return self.gate(features, sensor_features(features.statistics, observations.facts, common.pooled))
 
-        city = None
-        if (
-            self.settings.pooled_statistics
-        ):  # these come before any update, so the features are computed twice
-            blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(features, state, *inputs).statistics)
-            city = update_in_blocks(
-                self, lambda _, __, each: features(*each).statistics, blank, (state, *inputs), self.blocks
-            )
-
-        def update(step: Step, state: State, inputs: tuple[Observations, dict[str, Any]]) -> State:
-            block = features(state, *inputs)
-            return step.gate(block, sensor_features(block.statistics, inputs[0].facts, city))
-
-        state = update_in_blocks(self, update, state, inputs, self.blocks)
-        return state, state[0]
-
+    @nn.compact
     def gate(self, block: _BlockFeatures, by_sensor: Float[Array, "n features"]) -> State:
         """fill + noise · (Σ_e gate_e · change_e + shift), and the updated hidden channels."""
         state, changes, context, _ = block
