@@ -17,6 +17,8 @@ Entry = dict[str, Any]
 # NAME_across is NAME as it is trained on many cities, which takes this many times the steps.
 _LONGER_ACROSS_CITIES = 2
 _STEPS = 200
+# MetaTSI-2D's code modulates a product of three networks, and without a limit its inner loop can diverge.
+_STEADY = {"longest_step": 1.0}
 _WEEK = 672  # quarter hours
 _WHOLE_SERIES = 7200  # the steps of the longest table at the paper's size
 
@@ -93,7 +95,7 @@ def _cpu() -> dict[str, Entry]:
         },
         "metatsi_2d_across": _changed(
             metatsi | {"label": "MetaTSI-2D"},
-            model={"name": "metatsi_2d"},
+            model={"name": "metatsi_2d", **_STEADY},
             schedule={"steps": _LONGER_ACROSS_CITIES * _STEPS, "batch_size": 2},
             instances={"whole_tables": True},
         ),
@@ -158,7 +160,7 @@ def _paper() -> dict[str, Entry]:
         "hypernet_siren": wide | {"code": 256},
         "siren_plus": wide,
         "metatsi_1d": PAPER_SIZE,
-        "metatsi_2d": PAPER_SIZE,
+        "metatsi_2d": PAPER_SIZE | _STEADY,
     }
     for name, settings in learned.items():
         whole_tables = name == "metatsi_2d"

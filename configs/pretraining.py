@@ -30,7 +30,6 @@ def pretraining_config(model: dict[str, Any], *stages: dict[str, Any]) -> Config
             "left_out": LEFT_OUT,
             "start": "",  # a checkpoint's folder, to begin from its weights
             "first_stage": 1,
-            "start_share": 0.0,  # the exported weights are moved this far back towards `start`
             "model": model_config(**model),
             "stages": {
                 f"stage{number}": stage | {"schedule": schedule_config(**stage["schedule"])}

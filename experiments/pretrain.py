@@ -31,8 +31,7 @@ def pretrain(config: ConfigDict, workdir: Path) -> None:
     batches = [unseen(rng, last["schedule"]["batch_size"]) for _ in range(config.validation_batches)]
     params, validate = None, validator(model, batches)
     if config.start:  # parts that the checkpoint lacks begin untrained
-        earlier = registry.load(config.start)[1]
-        params = start = model.init(jax.random.key(0)) | earlier
+        params = model.init(jax.random.key(0)) | registry.load(config.start)[1]
     for name, stage in stages:
         params = train(
             model,
@@ -44,12 +43,6 @@ def pretrain(config: ConfigDict, workdir: Path) -> None:
             checkpoint_every=config.checkpoint_every,
             data={"cities": [city.name for city in training], **stage["episodes"]},
         )
-    if config.start and config.start_share:
-        # A new layer that began at random has no earlier value worth averaging with.
-        origin = dict(params or {}) | {
-            name: part for name, part in start.items() if name in earlier or not np.any(part)
-        }
-        params = jax.tree.map(lambda first, last: last + config.start_share * (first - last), origin, params)
     checkpoints.export(workdir / "export", model.calibrated(params, batches), params)
 
 

@@ -84,16 +84,13 @@ class Imputer(Protocol):
 
 
 class Model(Imputer, Trainable, Protocol):
-    """An imputer whose weights are trained across cities."""
+    """An imputer whose weights are trained across cities.
+
+    If its settings or weights change, a class method `migrated(settings, params, version)` returns today's.
+    """
 
     def episodes(self, cities: Sequence[City], **settings: Any) -> Sampler:
         """The tasks that it trains on."""
 
     def calibrated(self, params: Params, batches: Sequence[Episodes]) -> Self:
         """The model with intervals that hold their level on these batches."""
-
-    @classmethod
-    def migrated(
-        cls, settings: dict[str, Any], params: Params, version: int
-    ) -> tuple[dict[str, Any], Params]:
-        """Today's settings and weights, from those of a checkpoint in any released format."""

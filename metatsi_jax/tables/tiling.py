@@ -64,10 +64,13 @@ def padded_days(days: int) -> int:
     return 10 if 7 < days <= 10 else -(-days // unit) * unit
 
 
-def windows(days: int, slots: int, longest: int, overlap: int) -> list[Window]:
-    """The fewest windows of one length, at most `longest` days, that overlap by at least `overlap`."""
+def windows(days: int, slots: int, longest: int, overlap: int, unit: int = 7) -> list[Window]:
+    """The fewest windows of one length, at most `longest` days, that overlap by at least `overlap`.
+
+    That length is a multiple of `unit` if it can be, so that similar tables share a compiled shape.
+    """
     count = max(math.ceil((days - overlap) / (longest - overlap)), 1)
-    length = min(padded_days(math.ceil((days + (count - 1) * overlap) / count)), longest, days)
+    length = min(unit * math.ceil((days + (count - 1) * overlap) / count / unit), longest, days)
     starts = np.linspace(0, days - length, count).round().astype(int)
     shared = np.r_[0, length - np.diff(starts), 0] * slots
     step = np.arange(length * slots) + 0.5

@@ -11,8 +11,8 @@ from metatsi_jax.models.city.span.analogues import Ensemble
 from metatsi_jax.models.city.span.estimates import estimate
 from metatsi_jax.models.city.span.merge import merge
 from metatsi_jax.models.city.span.model import SpanModel
-from metatsi_jax.models.city.span.refine import gap_lengths, merge_inputs
-from metatsi_jax.models.city.span.table import SpanTable, weekly_profile
+from metatsi_jax.models.city.span.refine import cells_to_refine, gap_lengths, merge_inputs
+from metatsi_jax.models.city.span.table import Scale, SpanTable, weekly_profile
 from metatsi_jax.tables.simulation import KINDS, simulate_city
 
 YEAR = 365.2425
@@ -25,9 +25,18 @@ def inputs_for(values, weekday, covariates=None, year=YEAR):
     return merge_inputs(SpanModel(), table, 0, estimates, np.zeros((LAYERS, values.shape[1])))
 
 
-def test_a_gap_at_an_end_of_the_table_counts_as_long():
+def test_a_gap_at_an_end_of_the_table_has_its_own_length():
     lengths = gap_lengths(np.array([0, 1, 0, 0, 1, 0, 0, 0, 1, 1], bool))
-    assert lengths[1:].clip(0).tolist() == [0, 2, 2, 0, 3, 3, 3, 0, 0] and lengths[0] > 10
+    assert lengths.clip(0).tolist() == [1, 0, 2, 2, 0, 3, 3, 3, 0, 0]
+
+
+@pytest.mark.parametrize(("days", "refined"), [(200, {2: 24 * 4}), (500, {1: 24, 2: 24 * 4})])
+def test_only_sensors_that_lost_days_are_refined(days, refined):
+    city = simulate_city(np.random.default_rng(0), 3, days, 24)
+    values = city.values.copy()
+    values[:, [0, -1]] = values[1, 100:124] = values[2, 100:196] = np.nan
+    cells = cells_to_refine(SpanTable.of(values, None, city.weekday, YEAR), np.isnan(values), True)
+    assert {sensor: len(steps) for sensor, steps in cells.items()} == refined
 
 
 def test_a_weekday_with_no_readings_takes_the_profile_of_its_kind_of_day():
@@ -81,6 +90,46 @@ def test_a_long_span_is_cut_to_the_days_nearest_the_gap_and_its_season():
         and {1799, 1860, 1830 - 365, 1830 + 365} <= set(context)
         and 1830 + 182 not in context
     )
+
+
+def estimates_for(values, weekday):
+    (estimates,) = estimate(SpanTable.of(values, None, weekday, YEAR), 0, np.flatnonzero(np.isnan(values[0])))
+    return estimates
+
+
+def steady_city():
+    """Seven sensors in proportion, of which the first has lost its days 100 to 159."""
+    rng = np.random.default_rng(0)
+    shared = np.outer(rng.lognormal(0, 0.2, 300), 2 + np.sin(np.arange(24) * np.pi / 12))
+    values = shared * rng.uniform(1, 9, (7, 1, 1)) * rng.lognormal(0, 0.02, (7, 300, 24))
+    values[0, 100:160] = np.nan
+    return values
+
+
+@pytest.mark.parametrize(("last_low_day", "agreed"), [(100, 1.0), (165, 0.5)])
+def test_the_edges_agree_on_a_new_level_only_if_both_show_it(last_low_day, agreed):
+    values = steady_city()
+    usual = estimates_for(values.reshape(7, -1), np.arange(300) % 7).values["proportional"]
+    scale = SpanTable.of(values.reshape(7, -1), None, np.arange(300) % 7, YEAR).sensors[0].scales[0]
+    values[0, 95:last_low_day] *= 0.5
+    values = values.reshape(7, -1)
+    found, new = estimates_for(values, np.arange(300) % 7), Scale.of(values[0], proportional=False)
+    level = (found.values["proportional"] * new.deviation + new.centre) * np.exp(found.gains["edge_agreed"])
+    ratio = (level / (usual * scale.deviation + scale.centre))[24 * 25 : 24 * 35].mean()
+    assert ratio == pytest.approx(agreed, abs=0.1)
+
+
+def test_the_neighbours_outvote_one_that_fails_during_the_gap():
+    values = steady_city()
+    healthy = estimates_for(values.reshape(7, -1), np.arange(300) % 7)
+    values[1:3, 110:150] *= 0.1
+    found = estimates_for(values.reshape(7, -1), np.arange(300) % 7)
+    zero = SpanTable.of(values.reshape(7, -1), None, np.arange(300) % 7, YEAR).sensors[0].zero
+    ratio = ((found.values["proportional"] - zero) / (healthy.values["proportional"] - zero))[
+        24 * 20 : 24 * 40
+    ]
+    assert ratio.mean() < 0.85
+    assert (ratio * np.exp(found.gains["neighbours"][24 * 20 : 24 * 40])).mean() == pytest.approx(1, abs=0.05)
 
 
 def test_an_ensemble_ignores_members_that_are_missing():

@@ -35,3 +35,8 @@ def test_groups_keep_districts_together_in_any_column_order():
     assert {frozenset(group.members) for group in forwards} == {
         frozenset(89 - group.members) for group in backwards
     }
+
+
+@given(days=st.integers(29, 2000))
+def test_windows_of_a_fine_unit_repeat_few_days(days):
+    assert sum(len(window.days) for window in tiling.windows(days, 1, 28, 4, unit=2)) < 1.27 * days

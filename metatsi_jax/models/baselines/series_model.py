@@ -114,12 +114,6 @@ class SeriesModel(abc.ABC):
     def calibrated(self, params: Params, batches: Sequence[Episodes]) -> Self:
         return self
 
-    @classmethod
-    def migrated(
-        cls, settings: dict[str, Any], params: Params, version: int
-    ) -> tuple[dict[str, Any], Params]:
-        return settings, params
-
     def _fill_table(self, params: Params | None, city: City) -> Table:
         windows = batches.windows_of(city, self.clock_days > 0, self.window_steps)
         if params is None:

@@ -21,8 +21,6 @@ from metatsi_jax.tables.threads import one_blas_thread
 from metatsi_jax.tables.tiling import Group
 from metatsi_jax.training.trainable import Params
 
-_SEASONAL_YEARS = 1.25  # a table of this span repeats some of its seasons
-
 SpanWeights = tuple[MergeSettings, Params]
 
 
@@ -55,9 +53,9 @@ def _fill_group(
         np.isnan(city.values[: len(members)]) & task.active if task.wanted is None else task.wanted[members]
     )
     table = SpanTable.of(city.values, task.covariates, city.weekday, task.year)
-    refined = _cells_to_refine(city, table, wanted)
-    weights = layer_weights(*request, network.settings.interval_scale)
+    refined = refine.cells_to_refine(table, wanted, len(windows.plan(city)) > 1)
     if not refined:
+        weights = layer_weights(*request, network.settings.interval_scale)
         return GroupResult(members, network.predict(city, task.active, wanted, weights, pool, advance))
 
     span = span or bundled("span", MergeSettings)
@@ -84,16 +82,3 @@ def window_layers(
     """Every layer of the windows' prediction, with its intervals calibrated."""
     calibration = np.diag([1, 1, *network.settings.interval_scale * 2])
     return network.predict(city, active, wanted, calibration, pool, advance)
-
-
-def _cells_to_refine(city: City, table: SpanTable, wanted: Bool[np.ndarray, "k t"]) -> dict[int, np.ndarray]:
-    """The steps of each sensor for which the whole span knows more than a window does."""
-    is_long, refined = len(windows.plan(city)) > 1 or city.days >= _SEASONAL_YEARS * table.year, {}
-    for sensor in np.flatnonzero(wanted.any(1)).tolist() if is_long or table.covariates else ():
-        lengths = refine.gap_lengths(~np.isnan(city.values[sensor]))
-        has_covariates = bool(table.covariates_of(sensor))
-        # Without covariates, the estimators are worth fitting only for a sensor that has lost a whole day.
-        if has_covariates or (is_long and lengths.max() >= city.slots):
-            shortest = refine.shortest_refined(city.slots, has_covariates)
-            refined[sensor] = np.flatnonzero(wanted[sensor] & (lengths >= shortest))
-    return {sensor: steps for sensor, steps in refined.items() if len(steps)}

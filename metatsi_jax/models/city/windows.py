@@ -74,7 +74,8 @@ class WindowModel(NamedTuple):
         """Runs the windows in batches, which the devices take in turn."""
         if not windows:
             return
-        sensors, days = tiling.padded_size(city.sensors), tiling.padded_days(len(windows[0].days))
+        sensors, days = tiling.padded_size(city.sensors), len(windows[0].days)
+        days = tiling.padded_days(days) if days == city.days else days  # only a lone window has an odd length
         size = programs.batch_size(len(windows), sensors * days * city.slots, jax.default_backend())
         program = programs.compiled(self.settings, size, sensors, days, city.slots, jax.default_backend())
 
@@ -115,7 +116,7 @@ def _answer(
 
 def plan(city: City) -> list[tiling.Window]:
     longest = next(days for slots, days in _WINDOW_DAYS.items() if city.slots <= slots)
-    return tiling.windows(city.days, city.slots, longest, longest // 7)
+    return tiling.windows(city.days, city.slots, longest, longest // 7, max(longest // 14, 1))
 
 
 def in_order(pool: Executor, calls: Iterable[Callable[[], Result]]) -> Iterator[Result]:

@@ -135,7 +135,13 @@ class MetaTSI1D(Settings):
     def migrated(
         cls, settings: dict[str, Any], params: Params, version: int
     ) -> tuple[dict[str, Any], Params]:
-        """As `Model.migrated`."""
+        """Today's settings and weights, from those of a checkpoint in any released format.
+
+        Args:
+            settings: The saved settings.
+            params: The saved weights.
+            version: The checkpoint's format.
+        """
         return migration.to_format_3(settings, params) if version < 3 else (settings, params)
 
     def adapt(self, params: Params, readings: Readings, key: PRNGKeyArray | None = None) -> Code:

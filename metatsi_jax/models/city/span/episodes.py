@@ -14,7 +14,7 @@ from metatsi_jax.models.city.episodes import draw_gaps
 from metatsi_jax.models.city.inference import window_layers
 from metatsi_jax.models.city.span.estimates import estimate
 from metatsi_jax.models.city.span.merge import MergeSettings
-from metatsi_jax.models.city.span.refine import gap_lengths, merge_inputs, shortest_refined
+from metatsi_jax.models.city.span.refine import merge_inputs
 from metatsi_jax.models.city.span.table import SpanTable
 from metatsi_jax.models.city.windows import WindowModel, plan
 from metatsi_jax.tables import gaps
@@ -31,7 +31,8 @@ from metatsi_jax.tables.tiles import stack
 Shape = tuple[int, int, float, int]
 
 CELLS = 384
-_MOST_TARGETS = 5
+_STRIDE = 8  # a batch takes one cell in so many, since more episodes teach more than more cells
+_MOST_TARGETS = 6
 _PATTERN_SHARES = {"weeks": 24, "months": 18, "season": 14, "count": 18, "end": 14, "short": 12}
 _KIND_SHARES = {"counts": 4, "loads": 4, "air": 2, "parking": 0.5, "speeds": 0.5}
 
@@ -50,7 +51,8 @@ class SpanEpisodes:
 
     def __call__(self, rng: np.random.Generator, size: int) -> Episodes:
         chosen = rng.integers(np.shape(self.pool.targets)[0], size=size)
-        return jax.tree.map(lambda part: part[chosen], self.pool)
+        cells = slice(rng.integers(_STRIDE), None, _STRIDE)
+        return jax.tree.map(lambda part: part[chosen, ..., cells], self.pool)
 
     @functools.cached_property
     def pool(self) -> Episodes:
@@ -80,10 +82,7 @@ class SpanEpisodes:
         kept = np.fmax.reduce(seen, 1) > np.fmin.reduce(seen, 1)
         wanted = np.zeros_like(hidden[:count])
         for sensor in np.flatnonzero(kept[:count]).tolist():
-            long = gap_lengths(~np.isnan(seen[sensor])) >= shortest_refined(
-                city.slots, covariates is not None
-            )
-            cells = np.flatnonzero(long & hidden[sensor] & ~np.isnan(truth[sensor]))
+            cells = np.flatnonzero(hidden[sensor] & ~np.isnan(truth[sensor]))
             wanted[sensor, rng.permutation(cells)[:CELLS]] = len(cells) >= 2
         if not wanted.any():
             return

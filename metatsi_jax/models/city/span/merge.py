@@ -14,8 +14,13 @@ from metatsi_jax.training.trainable import Params
 _ENSEMBLES = ("alike_scaled", "alike_shifted", "recent_scaled", "alike", "recent")
 _FITS = ("proportional", "factors", "plain_factors", "plain_linear", "profile")
 _TAILS = ("alike_low", "alike_high", "alike_scaled_low", "alike_scaled_high")  # inputs, but never merged
+_GAINS = (
+    *(f"{name}_{side}" for name in ("edge", "week") for side in ("between", "agreed")),
+    *("unapplied", "neighbours"),
+)
 _LARGEST_SHIFT = 0.2  # in mean absolute errors; a free shift overfits, and biases totals
 _CENTRAL = 3  # the first values and spreads, whose mean the others are measured against
+_REGAINED = (0, len(_ENSEMBLES))  # the values, a median and a mean, that each gain makes a new estimate of
 _LEAST_SPREAD = 0.01
 _LEAST_WIDTH = 1e-4
 # The steps between the intervals' ends of an untrained network, in mean absolute errors.
@@ -25,9 +30,10 @@ _LADDER = np.array([0.7, 0.9, 0.7, 0.9, 1.4] * 2, np.float32)[:, None]
 class MergeInputs(NamedTuple):
     values: Float[np.ndarray, "values m"]
     spreads: Float[np.ndarray, "spreads m"]
+    gains: Float[np.ndarray, "gains m"]
     context: Float[np.ndarray, "context m"]
     window: Float[np.ndarray, "LAYERS m"]  # the windows' prediction; of no width where they have none
-    floor: Float[np.ndarray, " m"]
+    zero: Float[np.ndarray, " m"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,7 +46,10 @@ class MergeSettings:
         *("linear", *_FITS, *_TAILS),
     )
     spreads: tuple[str, ...] = (*_ENSEMBLES, "level", "scaled_level")
+    gains: tuple[str, ...] = _GAINS
     context: tuple[str, ...] = (
+        *(f"{name}_surprise" for name in _GAINS),
+        *("dissent", "daily_noise"),
         *(
             "steps_to_edge",
             "days_to_edge",
@@ -67,11 +76,14 @@ class MergeSettings:
         """Of the inputs, the two hidden layers and the outputs."""
         candidates = len(self.values) + 2
         inputs = candidates + len(self.spreads) + len(self.context) + 9
-        return inputs, self.width, self.width, 2 * (candidates - len(_TAILS) + 1) + 1 + len(_LADDER)
+        return (
+            inputs,
+            self.width,
+            self.width,
+            2 * (candidates - len(_TAILS) + 1 + len(self.gains)) + 1 + len(_LADDER),
+        )
 
-    def inputs(
-        self, estimates: Estimates, window: Float[np.ndarray, "LAYERS m"], floor: float
-    ) -> MergeInputs:
+    def inputs(self, estimates: Estimates, window: Float[np.ndarray, "LAYERS m"], zero: float) -> MergeInputs:
         def stacked(named: dict[str, Any], names: tuple[str, ...]) -> np.ndarray:
             return np.stack(
                 [np.broadcast_to(named[name], estimates.steps.shape) for name in names], dtype=np.float32
@@ -80,9 +92,10 @@ class MergeSettings:
         return MergeInputs(
             stacked(estimates.values, self.values),
             stacked(estimates.spreads, self.spreads),
+            stacked(estimates.gains, self.gains),
             stacked(estimates.context, self.context),
             window.astype(np.float32),
-            np.full(len(estimates.steps), max(floor, -1e3), np.float32),
+            np.full(len(estimates.steps), zero, np.float32),
         )
 
 
@@ -106,7 +119,7 @@ def merge(params: Params, inputs: MergeInputs) -> Prediction:
         xp.log(width / spread),
         0.5 * xp.log(spread) + 0.5,
         0.5 * compress(centre),
-        0.4 * xp.log(xp.clip(centre - inputs.floor, 0, 12) / spread + 0.1),
+        0.4 * xp.log(xp.clip(centre - inputs.zero, 0, 12) / spread + 0.1),
         compress((candidates[1] - candidates[0]) / width),
         0.5 * compress((centre - candidates[0]) / width),
         0.3 * xp.log((window.above[2] + _LEAST_WIDTH) / (window.below[2] + _LEAST_WIDTH)),
@@ -123,7 +136,12 @@ def merge(params: Params, inputs: MergeInputs) -> Prediction:
     hidden = hidden + xp.maximum(params["hidden_kernel"].T @ hidden, 0)
     outputs = params["output_kernel"].T @ hidden
     candidates = candidates[: -len(_TAILS)]
-    gates, (trust,), log_steps = xp.split(outputs, [2 * (len(candidates) + 1), len(outputs) - len(_LADDER)])
+    heights = xp.maximum(inputs.values[np.array(_REGAINED)] - inputs.zero, 0)
+    regained = inputs.zero + heights[:, None] * xp.exp(inputs.gains)
+    candidates = xp.concatenate([xp.stack([candidates] * 2), regained], 1)
+    gates, (trust,), log_steps = xp.split(
+        outputs, [len(outputs) - len(_LADDER) - 1, len(outputs) - len(_LADDER)]
+    )
 
     # Intervals lie between the windows' and the estimates' own, on a logarithmic scale.
     trust = has_window * (0.5 + 0.5 * xp.tanh(trust))

@@ -71,9 +71,3 @@ class SpanModel(MergeSettings):
 
     def calibrated(self, params: Params, batches: Sequence[Episodes]) -> Self:
         return dataclasses.replace(self, interval_scale=calibration.interval_scale(merge, params, batches))
-
-    @classmethod
-    def migrated(
-        cls, settings: dict[str, Any], params: Params, version: int
-    ) -> tuple[dict[str, Any], Params]:
-        return settings, params

@@ -20,6 +20,7 @@ class Predictors(NamedTuple):
     anomalies: Float[np.ndarray, "2 k t"]  # on each scale
     neighbours: int
     shares: Float[np.ndarray, " neighbours"]  # each one's weight in the reference; they sum to 1, or are 0
+    votes: Float[np.ndarray, "neighbours d"]  # each one's say in the level of each day
     reference: Float[np.ndarray, "d p"]  # those neighbours' mean, each as a multiple of its own mean
     slopes: Float[np.ndarray, " neighbours"]  # of the target's scores on theirs, if all moved in proportion
     coverage: Float[np.ndarray, " t"]  # the share of the best neighbours that have a reading
@@ -49,6 +50,7 @@ class Predictors(NamedTuple):
             * overlap[chosen]
             * (proportional == bool(target.scales[1].offset))
         )
+        votes = np.sqrt(shares)[:, None] * recorded[chosen]
         shares[_REFERENCE_NEIGHBOURS:] = 0
         shares = shares / (shares.sum() + 1e-9)
         reference = np.full(target.values.shape, 1 - shares @ proportional + 1e-3, np.float32)
@@ -66,6 +68,7 @@ class Predictors(NamedTuple):
             anomalies,
             len(chosen),
             shares,
+            votes,
             reference,
             slopes,
             coverage,

@@ -10,18 +10,34 @@ from metatsi_jax.models.city.span.table import SpanTable, edge_distances
 from metatsi_jax.models.interface import Request
 from metatsi_jax.training.trainable import Params
 
+_SEASONAL_YEARS = 1.25  # a table of this span repeats some of its seasons
+_LONG_DAYS = 4
 _CELLS_AT_ONCE = 1024  # the network's activations for this many stay in cache
 
 
 def gap_lengths(observed: Bool[np.ndarray, " t"]) -> Int[np.ndarray, " t"]:
     """The steps in each cell's gap; below 1 at a reading."""
-    before, after = edge_distances(observed)
-    return before + after - 1
+    before, after = edge_distances(np.r_[True, observed, True])
+    return (before + after - 1)[1:-1]
 
 
-def shortest_refined(slots: int, has_covariates: bool) -> int:
-    """In a gap of a few hours the windows know all that the span does, except the covariates."""
-    return 1 if has_covariates else max(slots // 4, 1)
+def cells_to_refine(
+    table: SpanTable, wanted: Bool[np.ndarray, "k t"], several_windows: bool
+) -> dict[int, Int[np.ndarray, " m"]]:
+    """The steps of each sensor for which the whole span knows more than a window does.
+
+    Those are all its gaps, if it follows a covariate. Otherwise the estimators are worth fitting only after a
+    loss of several days, or of one day that other years have seen, and only for gaps of some hours.
+    """
+    days, slots = table.sensors[0].values.shape
+    is_seasonal, refined = days >= _SEASONAL_YEARS * table.year, {}
+    long = slots if is_seasonal else _LONG_DAYS * slots if several_windows else np.inf
+    for sensor in np.flatnonzero(wanted.any(1)).tolist() if table.covariates or long < np.inf else ():
+        if table.covariates_of(sensor):
+            refined[sensor] = np.flatnonzero(wanted[sensor])
+        elif (lengths := gap_lengths(table.sensors[sensor].observed.ravel())).max() >= long:
+            refined[sensor] = np.flatnonzero(wanted[sensor] & (lengths >= slots // 4))
+    return {sensor: steps for sensor, steps in refined.items() if len(steps)}
 
 
 def merge_inputs(
@@ -34,7 +50,7 @@ def merge_inputs(
     """`window` is the sensor's prediction in the table's units; of no width where there is none."""
     target = table.sensors[sensor]
     layers = window[:, estimates.steps] - target.scales[0].centre * (np.arange(len(window)) < 2)[:, None]
-    return settings.inputs(estimates, layers / target.scales[0].deviation, target.floor)
+    return settings.inputs(estimates, layers / target.scales[0].deviation, target.zero)
 
 
 def refine(

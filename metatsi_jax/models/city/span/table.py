@@ -111,12 +111,25 @@ class Series:
         linear, log = self.scales
         return -linear.centre / linear.deviation if log.offset else -np.inf
 
+    @cached_property
+    def zero(self) -> float:
+        """Where heights start: at the `floor`, or well below the readings of a sensor that has a sign."""
+        return max(self.floor, min(float(self.scores[0].min()), 0) - 12)
+
+    @cached_property
+    def daily_heights(self) -> Float[np.ndarray, "2 d"]:
+        """Each day's mean height and the profile's, in multiples of the mean."""
+        usual = self.profiles[0].mean(1)
+        heights = np.stack([usual + self.anomalies[0].reshape(self.values.shape).mean(1), usual])
+        return np.maximum(1 - heights / self.zero, 0)
+
 
 @dataclasses.dataclass(frozen=True)
 class SpanTable:
     sensors: list[Series]
     covariates: list[Series]
     year: float  # in days
+    _relevant: dict[int, list[Series]] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def of(
@@ -135,8 +148,11 @@ class SpanTable:
 
     def covariates_of(self, sensor: int) -> list[Series]:
         """Those whose changes go with the sensor's beyond chance, the clearest first."""
-        scores = np.array([_significance(each, self.sensors[sensor]) for each in self.covariates])
-        return [self.covariates[each] for each in np.argsort(-scores) if scores[each] > _BEYOND_CHANCE]
+        if sensor not in self._relevant:
+            scores = np.array([_significance(each, self.sensors[sensor]) for each in self.covariates])
+            ranked = np.argsort(-scores)[: (scores > _BEYOND_CHANCE).sum()]
+            self._relevant[sensor] = [self.covariates[each] for each in ranked]
+        return self._relevant[sensor]
 
     @cached_property
     def correlations(self) -> Float[np.ndarray, "2 n n"]:
