@@ -30,9 +30,9 @@ def test_a_gap_at_an_end_of_the_table_has_its_own_length():
     assert lengths.clip(0).tolist() == [1, 0, 2, 2, 0, 3, 3, 3, 0, 0]
 
 
-@pytest.mark.parametrize(("days", "refined"), [(200, {2: 24 * 4}), (500, {1: 24, 2: 24 * 4})])
-def test_only_sensors_that_lost_days_are_refined(days, refined):
-    city = simulate_city(np.random.default_rng(0), 3, days, 24)
+@pytest.mark.parametrize(("slots", "refined"), [(24, {2: 96}), (1, {0: 2, 1: 26, 2: 98})])
+def test_only_sensors_that_lost_days_are_refined(slots, refined):
+    city = simulate_city(np.random.default_rng(0), 3, 200, slots)
     values = city.values.copy()
     values[:, [0, -1]] = values[1, 100:124] = values[2, 100:196] = np.nan
     cells = cells_to_refine(SpanTable.of(values, None, city.weekday, YEAR), np.isnan(values), True)

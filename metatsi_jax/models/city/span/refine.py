@@ -11,7 +11,7 @@ from metatsi_jax.models.interface import Request
 from metatsi_jax.training.trainable import Params
 
 _SEASONAL_YEARS = 1.25  # a table of this span repeats some of its seasons
-_LONG_DAYS = 4
+_LONG_DAYS = 3
 _CELLS_AT_ONCE = 1024  # the network's activations for this many stay in cache
 
 
@@ -26,13 +26,13 @@ def cells_to_refine(
 ) -> dict[int, Int[np.ndarray, " m"]]:
     """The steps of each sensor for which the whole span knows more than a window does.
 
-    Those are all its gaps, if it follows a covariate. Otherwise the estimators are worth fitting only after a
-    loss of several days, or of one day that other years have seen, and only for gaps of some hours.
+    Those are all its gaps, if it follows a covariate. Otherwise the estimators are worth fitting only if it
+    has lost several days at once, or if a step is a day or more, and only for gaps of some hours.
     """
     days, slots = table.sensors[0].values.shape
-    is_seasonal, refined = days >= _SEASONAL_YEARS * table.year, {}
-    long = slots if is_seasonal else _LONG_DAYS * slots if several_windows else np.inf
-    for sensor in np.flatnonzero(wanted.any(1)).tolist() if table.covariates or long < np.inf else ():
+    sees_more, refined = several_windows or days >= _SEASONAL_YEARS * table.year, {}
+    long = (_LONG_DAYS * slots if slots > 1 else 1) if sees_more else np.inf
+    for sensor in np.flatnonzero(wanted.any(1)).tolist() if table.covariates or sees_more else ():
         if table.covariates_of(sensor):
             refined[sensor] = np.flatnonzero(wanted[sensor])
         elif (lengths := gap_lengths(table.sensors[sensor].observed.ravel())).max() >= long:
