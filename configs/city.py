@@ -54,7 +54,16 @@ FINAL = (
     (4, 2, 1440, 0.6),
     (16, 140, 1, 0.4),
 )
-SETTLING = ((4, 56, 24, 1.5), (12, 42, 24, 3.0), (32, 14, 24, 2.0), (24, 7, 96, 1.5), (6, 7, 288, 1.0))
+# Tables as large as those that users bring.
+LARGE = (
+    (4, 56, 24, 1.0),
+    (24, 84, 24, 1.5),
+    (64, 42, 24, 1.0),
+    (160, 14, 24, 0.7),
+    (24, 21, 96, 1.2),
+    (96, 7, 96, 1.0),
+    (40, 7, 288, 0.8),
+)
 # Kinds of data, and of gap, that are rare in the corpus but common among users.
 EMPHASIS = {
     "guangzhou_speed": 3.0,
@@ -90,10 +99,18 @@ def get_config() -> ConfigDict:
             "episodes": {"simulated_share": 0.3, "shapes": FINAL, "emphasis": FINAL_EMPHASIS},
         },
         {
-            "schedule": {**schedule, "steps": 3000, "learning_rate": 2e-4, "seed": 3},
+            "schedule": {**schedule, "steps": 20_000, "learning_rate": 4e-4, "seed": 4},
             "episodes": {
-                "simulated_share": 0.3,
-                "shapes": SETTLING,
+                "simulated_share": 0.25,
+                "shapes": FINAL,
+                "emphasis": {**FINAL_EMPHASIS, "sparse": 1.5},
+            },
+        },
+        {
+            "schedule": {**schedule, "steps": 3000, "batch_size": 1, "learning_rate": 1.2e-4, "seed": 5},
+            "episodes": {
+                "simulated_share": 0.15,
+                "shapes": LARGE,
                 "emphasis": {**FINAL_EMPHASIS, "sparse": 1.5},
             },
         },

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from metatsi_jax.aggregates.marginals import QUANTILES, Marginals, base_load
+from metatsi_jax.aggregates.marginals import QUANTILES, Marginals, base_load, peak_load
 from metatsi_jax.aggregates.persistence import CLASSES, GapCells, Noise, Shares, score_shares
 from metatsi_jax.filling import Filling
 from metatsi_jax.models.interface import Request
@@ -77,7 +77,8 @@ def gaps_of(job: Filling) -> Iterator[Gaps]:
                 lowest, highest = job.channel_limits[:, channel]
                 own = answers[:, rows]
                 base = base_load(values[read], np.minimum(own[0], np.median(own[1:], 0)))
-                marginals = Marginals.of(own, np.maximum(lowest, base), highest)
+                peak = peak_load(values[read], own.max(0))
+                marginals = Marginals.of(own, np.maximum(lowest, base), np.minimum(highest, peak))
                 yield Gaps(
                     channel,
                     rows,

@@ -15,8 +15,9 @@ _SCORES = _SPACING * np.arange(-_ASKED - _TAIL, _ASKED + _TAIL + 1)
 _TAIL_GROWTH = (1.0, 1.5)  # the least and most that a step in the tail exceeds the one before by
 _MOST_STRETCH = 3.0
 _READINGS_FOR_A_BASE, _BASE_QUANTILES = 500, (0.005, 0.04)
+_READINGS_FOR_A_PEAK, _PEAK_QUANTILES = 200, (0.99, 1.0)
 
-Lowest = float | Float[np.ndarray, " cells"]
+Limit = float | Float[np.ndarray, " cells"]
 
 QUANTILES = tuple(ndtr(_SCORES[_TAIL:-_TAIL]).tolist())
 
@@ -35,10 +36,10 @@ _MEAN, _SLOPE, _SQUARE = _integrals()
 class Marginals(NamedTuple):
     mean: Float[np.ndarray, " cells"]
     offsets: Float[np.ndarray, "cells knots"]  # from the mean
-    limits: tuple[Lowest, float]
+    limits: tuple[Limit, Limit]
 
     @classmethod
-    def of(cls, layers: Float[np.ndarray, "1+quantiles cells"], lowest: Lowest, highest: float) -> Self:
+    def of(cls, layers: Float[np.ndarray, "1+quantiles cells"], lowest: Limit, highest: Limit) -> Self:
         """From the fills and the `QUANTILES`. Each distribution averages to its fill, within the limits."""
         mean, knots = layers[0], list(np.sort(layers[1:], 0) - layers[0])
         for _ in range(_TAIL):
@@ -54,8 +55,8 @@ class Marginals(NamedTuple):
         cls,
         mean: Float[np.ndarray, " cells"],
         offsets: Float[np.ndarray, "knots cells"],
-        lowest: Lowest,
-        highest: float,
+        lowest: Limit,
+        highest: Limit,
     ) -> Self:
         offsets = np.clip(offsets, lowest - mean, highest - mean)
         below, above = np.minimum(offsets, 0), np.maximum(offsets, 0)
@@ -101,6 +102,20 @@ def base_load(
     lowest, low = np.quantile(readings, _BASE_QUANTILES)
     base = lowest - 2 * (low - lowest)
     return np.where(medians >= base, base, -np.inf)
+
+
+def peak_load(
+    readings: Float[np.ndarray, " k"], uppers: Float[np.ndarray, " cells"]
+) -> Float[np.ndarray, " cells"]:
+    """The most that each cell may be drawn at.
+
+    Among thousands of cells some reach the far end of their continued tails, which would spoil every maximum.
+    So a tail ends a little above the sensor's own, or at the model's last quantile if that is higher.
+    """
+    if len(readings) < _READINGS_FOR_A_PEAK:
+        return np.full(len(uppers), np.inf)
+    high, highest = np.quantile(readings, _PEAK_QUANTILES)
+    return np.maximum(uppers, highest + (highest - high))
 
 
 def _continued(inner: np.ndarray, middle: np.ndarray, outer: np.ndarray) -> np.ndarray:
