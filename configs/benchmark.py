@@ -56,10 +56,10 @@ def get_config(size: str = "") -> ConfigDict:
                     "best": (0.102, 0.144, 0.258),
                 },
             },
-            # Sensors, days and slots a day: a small table, a typical one, and that tenfold each way.
-            "tables": ((30, 28, 24), (140, 14, 96), (1400, 14, 96), (140, 140, 96)),
+            # Sensors, days and slots a day: a small table, a typical one, that tenfold each way, and years.
+            "tables": ((30, 28, 24), (140, 14, 96), (1400, 14, 96), (140, 140, 96), (20, 730, 24)),
             "largest": (2000, 90, 288),
-            "runs": 2,
+            "runs": 1,
         }
     )
     if size == "smoke":

@@ -39,7 +39,7 @@ ALL = (
     (4, 2, 1440, 0.3),
     (32, 140, 1, 0.35),
 )
-# The last two stages have fewer shapes, since each is compiled.
+# Later stages have fewer shapes, since each is compiled.
 FINAL = (
     (4, 2, 24, 0.3),
     (4, 56, 24, 1.0),

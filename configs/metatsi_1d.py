@@ -29,7 +29,7 @@ def get_config() -> ConfigDict:
         "window_readings": 600,
     }
     schedule = {
-        "steps": 3000,
+        "steps": 12_000,
         "batch_size": 8,
         "learning_rate": 4e-3,
         "optimiser": "muon",

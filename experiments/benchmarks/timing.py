@@ -21,6 +21,7 @@ from metatsi_jax.tables.corpus import City
 from metatsi_jax.tables.simulation import simulate_city
 from metatsi_jax.tables.writing import write_table
 
+_YEAR_DAYS = 365  # a table of this span also loses weeks and months
 _IMPORTS = "import jax, flax.linen, orbax.checkpoint, pandas"
 # A small process starts the command, since a child's peak memory is never less than its parent's.
 _PEAK = "import subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); " + (
@@ -61,7 +62,10 @@ def scale(config: ConfigDict) -> tuple[pd.DataFrame, list[str]]:
 def _table(sensors: int, days: int, slots: int) -> pd.DataFrame:
     rng = np.random.default_rng(0)
     city = simulate_city(rng, sensors, days, slots)
-    return city.to_frame().mask(gaps.scenario(rng, city.values.shape, "outage", slots).T)
+    hidden = gaps.scenario(rng, city.values.shape, "outage", slots)
+    if days >= _YEAR_DAYS:
+        hidden |= gaps.outages(rng, hidden.shape, 0.1, (14 * slots, 90 * slots))
+    return city.to_frame().mask(hidden.T)
 
 
 def _name(sensors: int, days: int, slots: int) -> str:
@@ -75,8 +79,15 @@ def _tasks(frame: pd.DataFrame, folder: Path) -> dict[str, Callable[[], object]]
     return {
         "impute": lambda: metatsi_jax.impute(frame),
         "estimate": lambda: metatsi_jax.estimate(frame),
+        "impute, with covariates": lambda: metatsi_jax.impute(
+            frame.iloc[:, 2:], covariates=frame.iloc[:, :2]
+        ),
         "impute, metatsi_1d": lambda: metatsi_jax.impute(frame, model="metatsi_1d"),
         "evaluate": lambda: metatsi_jax.evaluate(frame),
+        "totals by month": lambda: metatsi_jax.totals(frame, "month"),
+        "p98 by month": lambda: metatsi_jax.aggregate(frame, "p98", "month"),
+        "five draws": lambda: metatsi_jax.draws(frame, 5),
+        "suspects": lambda: metatsi_jax.suspects(frame),
         "write the report": lambda: write_report(folder / "report.html", *shown()),
         "write CSV": lambda: write_table(csv, frame),
         "read CSV": lambda: metatsi_jax.read(csv),

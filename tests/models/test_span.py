@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 
 from metatsi_jax.models.city.prediction import LAYERS
 from metatsi_jax.models.city.span import process, regression
@@ -30,7 +31,7 @@ def test_a_gap_at_an_end_of_the_table_has_its_own_length():
     assert lengths.clip(0).tolist() == [1, 0, 2, 2, 0, 3, 3, 3, 0, 0]
 
 
-@pytest.mark.parametrize(("slots", "refined"), [(24, {2: 96}), (1, {0: 2, 1: 26, 2: 98})])
+@pytest.mark.parametrize(("slots", "refined"), [(24, {2: 98}), (1, {0: 2, 1: 26, 2: 98})])
 def test_only_sensors_that_lost_days_are_refined(slots, refined):
     city = simulate_city(np.random.default_rng(0), 3, 200, slots)
     values = city.values.copy()
@@ -176,3 +177,20 @@ def test_the_estimates_have_no_unit_and_numpy_merges_them_as_jax_does():
     rescaled = inputs_for(values * np.array([[1e9], [1e-6], [1], [3]]), city.weekday)
     assert np.abs(plain.values - rescaled.values).mean() < 1e-3
     chex.assert_trees_all_close(merge(WEIGHTS, plain), jax.jit(merge)(WEIGHTS, plain), atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("gap", [slice(0, 4), slice(9000, 9007), slice(-3, None)])
+def test_misses_are_carried_in_as_kriging_on_the_two_edges_would(gap):
+    rng, observed = np.random.default_rng(0), np.ones(40_000, bool)
+    misses = lfilter([np.sqrt(1 - 0.9**2)], [1, -0.9], rng.normal(size=40_000)) + 0.5 * rng.normal(
+        size=40_000
+    )
+    observed[gap] = False
+    steps = np.flatnonzero(~observed)
+    edges = np.intersect1d([steps[0] - 1, steps[-1] + 1], np.flatnonzero(observed))
+    weights = np.linalg.solve(
+        0.9 ** np.abs(edges[:, None] - edges) + 0.25 * np.eye(len(edges)),
+        0.9 ** np.abs(edges[:, None] - steps),
+    )
+    carried = regression.carried_in(misses, observed, steps)
+    np.testing.assert_allclose(carried, [misses[edges] @ weights, weights.sum(0)], atol=0.05)

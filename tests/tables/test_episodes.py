@@ -71,3 +71,9 @@ def test_a_tile_is_the_same_in_any_unit_and_restores_its_readings():
     tile, scaling = make_tile(CITY.values, active, CITY.weekday)
     chex.assert_trees_all_close(make_tile(CITY.values * units, active, CITY.weekday)[0], tile, atol=1e-4)
     np.testing.assert_allclose(tile.values * scaling.scale + scaling.centre, CITY.values, atol=1e-3)
+
+
+def test_a_constant_series_is_no_episode_even_if_rounding_gives_it_a_deviation():
+    flat = CITY.with_values(np.full(CITY.values.shape, 0.1))
+    batch = SeriesEpisodes([flat, CITY])(np.random.default_rng(0), 40)
+    assert np.isfinite(batch.weights).all() and (batch.weights.max((1, 2)) > 1e-6).all()

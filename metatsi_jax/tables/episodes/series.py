@@ -53,7 +53,7 @@ class SeriesEpisodes:
             seen, unseen = (_thinned(rng, np.where(mask, truth, np.nan)) for mask in (~hidden, hidden))
             if (
                 min((~np.isnan(part)).sum() for part in (seen, unseen)) >= _FEWEST_READINGS
-                and np.nanstd(seen) > 0
+                and np.nanmax(seen) > np.nanmin(seen)
             ):
                 mean, deviation = np.nanmean(truth), np.nanstd(truth)
                 seen, unseen = (seen - mean) / deviation, (unseen - mean) / deviation

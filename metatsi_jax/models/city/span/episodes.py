@@ -33,7 +33,7 @@ Shape = tuple[int, int, float, int]
 CELLS = 384
 _STRIDE = 8  # a batch takes one cell in so many, since more episodes teach more than more cells
 _MOST_TARGETS = 6
-_PATTERN_SHARES = {"weeks": 24, "months": 18, "season": 14, "count": 18, "end": 14, "short": 12}
+_PATTERN_SHARES = {"weeks": 24, "months": 18, "season": 14, "count": 18, "end": 14, "short": 22}
 _KIND_SHARES = {"counts": 4, "loads": 4, "air": 2, "parking": 0.5, "speeds": 0.5}
 
 
@@ -73,7 +73,7 @@ class SpanEpisodes:
         size = city.sensors, city.days * city.slots
         hidden = np.zeros(size, bool)
         hidden[:count] = [_draw_gap(rng, city, year, covariates is not None) for _ in range(count)]
-        if rng.random() < 0.06:  # the whole network is down
+        if rng.random() < 0.1:  # the whole network is down
             hidden[:] = hidden[0]
         readings, truth = augmentation.faults(rng, city.values, hidden, city.slots, recalibrations=0.04)
         lost = gaps.points(rng, size, rng.uniform(0.1, 0.9)) if rng.random() < 0.06 else False
@@ -137,14 +137,16 @@ def _draw_gap(rng: np.random.Generator, city: City, year: float, covariates: boo
     """One of the ways in which a sensor loses days to years."""
     steps = city.values.shape[1]
     step, day = np.arange(steps), city.slots * year / 365.2425
-    odds = [share * (3 if covariates and name == "short" else 1) for name, share in _PATTERN_SHARES.items()]
+    odds = [share * (2 if covariates and name == "short" else 1) for name, share in _PATTERN_SHARES.items()]
     pattern = list(_PATTERN_SHARES)[pick(rng, odds)]
 
     def length(fewest_days: float, most_days: float, most_share: float = 0.5) -> int:
         return max(int(min(log_uniform(rng, fewest_days, most_days) * day, most_share * steps)), 1)
 
     if pattern == "short":
-        return draw_gaps(rng, rng.choice(["outage", "outage", "rare", "sparse"]), (1, steps), city.slots)[0]
+        return draw_gaps(
+            rng, rng.choice(["outage", "outage", "outage", "rare", "sparse"]), (1, steps), city.slots
+        )[0]
     if pattern == "weeks":
         return gaps.outages(rng, (1, steps), rng.uniform(0.08, 0.3), (length(1, 7), length(7, 60, 0.2)))[0]
     if pattern == "end":

@@ -31,12 +31,13 @@ def estimate(table: SpanTable, sensor: int, steps: Int[np.ndarray, " m"]) -> Ite
     predictors = Predictors.of(table, sensor, np.isin(np.arange(len(target.weekday)), days))
     fits = Fits(target, predictors, table.year)
     for part in np.split(steps, np.flatnonzero(np.diff((days - days[0]) // _STRETCH_DAYS)) + 1):
-        yield _estimates(Stretch.of(fits, part), part)
+        yield _estimates(fits, part)
 
 
-def _estimates(stretch: Stretch, steps: Int[np.ndarray, " m"]) -> Estimates:
+def _estimates(fits: Fits, steps: Int[np.ndarray, " m"]) -> Estimates:
+    stretch, (joined, edge_weight) = Stretch.of(fits, steps), fits.joined(steps)
     (ensembles, nearness), (opinions, surprises) = analogues.ensembles(stretch), gains.opinions(stretch)
-    values = {name: fit[stretch.new][stretch.cells] for name, fit in stretch.values.items()}
+    values = joined | {name: fit[stretch.new][stretch.cells] for name, fit in stretch.values.items()}
     for name, ensemble in ensembles.items():
         values |= {f"{name}_{part}": getattr(ensemble, part) for part in ("mean", "low", "median", "high")}
 
@@ -47,7 +48,13 @@ def _estimates(stretch: Stretch, steps: Int[np.ndarray, " m"]) -> Estimates:
         "level": deviation[0],
         "scaled_level": deviation[2] * (values["factors"] - (1 + LOG_OFFSET) * zero),
     }
-    context = _about_gaps(stretch, steps) | _about_fits(stretch) | nearness | surprises
+    context = (
+        _about_gaps(stretch, steps)
+        | _about_fits(stretch)
+        | nearness
+        | surprises
+        | {"edge_weight": 2 * edge_weight}
+    )
     return Estimates(steps, values, spreads, opinions, context)
 
 

@@ -35,6 +35,18 @@ class Fits:
             )
         return fits + weekly_profile(target.scores - fits, target.observed, target.weekday)
 
+    def joined(self, steps: Int[np.ndarray, " m"]) -> tuple[Named, Float[np.ndarray, " m"]]:
+        """The regressions, bent to meet the readings at each gap's edges, and the weight of those readings."""
+        target, fits = self.target, self.regressions.reshape(2, -1)
+        (linear, _), (log, weight) = (
+            regression.carried_in(scores.ravel() - fit, target.observed.ravel(), steps)
+            for scores, fit in zip(target.scores, fits, strict=True)
+        )
+        return {
+            "linear_joined": np.maximum(fits[0, steps] + linear, target.floor),
+            "proportional_joined": target.linear(fits[1, steps] + log),
+        }, weight
+
     @cached_property
     def factored(self) -> Days:
         """Heights above the sensor's zero, in proportion to the neighbours."""

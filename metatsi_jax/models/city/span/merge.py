@@ -43,13 +43,13 @@ class MergeSettings:
     width: int = 96
     values: tuple[str, ...] = (
         *(f"{name}_{part}" for part in ("median", "mean") for name in _ENSEMBLES),
-        *("linear", *_FITS, *_TAILS),
+        *("linear", "linear_joined", "proportional_joined", *_FITS, *_TAILS),
     )
     spreads: tuple[str, ...] = (*_ENSEMBLES, "level", "scaled_level")
     gains: tuple[str, ...] = _GAINS
     context: tuple[str, ...] = (
         *(f"{name}_surprise" for name in _GAINS),
-        *("dissent", "daily_noise"),
+        *("dissent", "daily_noise", "edge_weight"),
         *(
             "steps_to_edge",
             "days_to_edge",

@@ -24,20 +24,22 @@ def gap_lengths(observed: Bool[np.ndarray, " t"]) -> Int[np.ndarray, " t"]:
 def cells_to_refine(
     table: SpanTable, wanted: Bool[np.ndarray, "k t"], several_windows: bool
 ) -> dict[int, Int[np.ndarray, " m"]]:
-    """The steps of each sensor for which the whole span knows more than a window does.
+    """The wanted steps of each sensor for which the whole span is worth fitting.
 
-    Those are all its gaps, if it follows a covariate. Otherwise the estimators are worth fitting only if it
-    has lost several days at once, or if a step is a day or more, and only for gaps of some hours.
+    That is a sensor which follows a covariate. In a table that shows more than one window does, it is also
+    one that has lost several days at once, or any whose steps are a day or longer.
     """
     days, slots = table.sensors[0].values.shape
-    sees_more, refined = several_windows or days >= _SEASONAL_YEARS * table.year, {}
-    long = (_LONG_DAYS * slots if slots > 1 else 1) if sees_more else np.inf
-    for sensor in np.flatnonzero(wanted.any(1)).tolist() if table.covariates or sees_more else ():
-        if table.covariates_of(sensor):
-            refined[sensor] = np.flatnonzero(wanted[sensor])
-        elif (lengths := gap_lengths(table.sensors[sensor].observed.ravel())).max() >= long:
-            refined[sensor] = np.flatnonzero(wanted[sensor] & (lengths >= slots // 4))
-    return {sensor: steps for sensor, steps in refined.items() if len(steps)}
+    shows_more = several_windows or days >= _SEASONAL_YEARS * table.year
+
+    def has_long_gap(sensor: int) -> bool:
+        return slots == 1 or gap_lengths(table.sensors[sensor].observed.ravel()).max() >= _LONG_DAYS * slots
+
+    return {
+        sensor: np.flatnonzero(wanted[sensor])
+        for sensor in np.flatnonzero(wanted.any(1)).tolist()
+        if (shows_more and has_long_gap(sensor)) or (table.covariates and table.covariates_of(sensor))
+    }
 
 
 def merge_inputs(

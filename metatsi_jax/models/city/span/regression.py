@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from metatsi_jax.models.city.span.table import LOG_OFFSET, Days, weekly_profile
+from metatsi_jax.models.city.span.table import LOG_OFFSET, Days, edge_distances, weekly_profile
 
 _PARTS_OF_DAY = 6
 _DRIFT_DAYS = 14
@@ -59,6 +59,32 @@ def proportion(
     reference = reference + LOG_OFFSET * reference[observed].mean()
     own, theirs = weekly_profile(np.stack([heights + offset, reference]), observed, weekday)
     return np.maximum(reference * own / theirs - offset, 0)
+
+
+def carried_in(
+    misses: Float[np.ndarray, " t"], observed: Bool[np.ndarray, " t"], steps: Int[np.ndarray, " m"]
+) -> tuple[Float[np.ndarray, " m"], Float[np.ndarray, " m"]]:
+    """The expected miss at these steps, from those at their gaps' edges, and the weight that those have.
+
+    The misses are taken for noise plus a first-order autoregression, fitted at lags of one and three steps.
+    """
+    misses = misses * observed
+    variance, near, far = (
+        misses[lag:]
+        @ misses[: len(misses) - lag]
+        / ((observed[lag:] & observed[: len(misses) - lag]).sum() + 1)
+        for lag in np.minimum((0, 1, 3), len(misses))
+    )
+    memory = np.sqrt(np.clip(far / (abs(near) + 1e-9), 0.05, 0.995))
+    lasting = np.clip(near / memory / (variance + 1e-9), 0, 0.999)
+    back, on = (each[steps] for each in edge_distances(observed))
+    # An end of the table has no reading to carry in.
+    before, after = lasting * np.exp(np.maximum(np.log(memory) * np.stack([back, on]), -20))
+    before, after = before * (back <= steps), after * (steps + on < len(misses))
+    between = before * after / (lasting + 1e-9)
+    weights = np.stack([before - between * after, after - between * before]) / (1 - between**2)
+    edges = misses.take(np.stack([steps - back, steps + on]), mode="clip")
+    return (weights * edges).sum(0), weights.sum(0)
 
 
 def _ridge(
