@@ -41,7 +41,8 @@ def get_config() -> ConfigDict:
         "optimiser": "muon",
         "weight_decay": 0.1,
     }
-    episodes = {"shapes": SHAPES, "simulated_share": 0.2}
+    episodes = {"shapes": SHAPES, "simulated_share": 0.2, "changed_share": 0.08}
     config = pretraining_config({"name": "span"}, {"schedule": schedule, "episodes": episodes})
+    config.validation_episodes.changed_share = 0.0
     config.validation_episodes.shapes = ((1, 364, 24, 60), (8, 364, 24, 60), (8, 728, 24, 40))
     return config

@@ -15,7 +15,7 @@ from metatsi_jax.models.city.inference import window_layers
 from metatsi_jax.models.city.span.estimates import estimate
 from metatsi_jax.models.city.span.merge import MergeSettings
 from metatsi_jax.models.city.span.refine import merge_inputs
-from metatsi_jax.models.city.span.table import SpanTable
+from metatsi_jax.models.city.span.table import SpanTable, edge_distances
 from metatsi_jax.models.city.windows import WindowModel, plan
 from metatsi_jax.tables import gaps
 from metatsi_jax.tables.corpus import City
@@ -46,6 +46,7 @@ class SpanEpisodes:
     cities: Sequence[City]
     shapes: Sequence[Shape]
     simulated_share: float = 0.0
+    changed_share: float = 0.0  # of the sensors, whose gain changes for good some days from a gap
     emphasis: Mapping[str, float] = dataclasses.field(default_factory=dict)  # on cities
     seed: int = 0
 
@@ -75,7 +76,10 @@ class SpanEpisodes:
         hidden[:count] = [_draw_gap(rng, city, year, covariates is not None) for _ in range(count)]
         if rng.random() < 0.1:  # the whole network is down
             hidden[:] = hidden[0]
-        readings, truth = augmentation.faults(rng, city.values, hidden, city.slots, recalibrations=0.04)
+        values = city.values.copy()
+        for sensor in np.flatnonzero((rng.random(count) < self.changed_share) & hidden[:count].any(1)):
+            values[sensor, _beside_a_gap(rng, hidden[sensor], city.slots) :] *= log_uniform(rng, 0.5, 2)
+        readings, truth = augmentation.faults(rng, values, hidden, city.slots, recalibrations=0.04)
         lost = gaps.points(rng, size, rng.uniform(0.1, 0.9)) if rng.random() < 0.06 else False
         seen = np.where(hidden | lost, np.nan, readings)
         screen(seen, 24 / shape[2])
@@ -127,6 +131,13 @@ class SpanEpisodes:
             city = City(city.name, _by_period(city.values, period), np.zeros(days // period, int))
             covariates = None if covariates is None else _by_period(covariates, period)
         return city, None if covariates is None or np.isnan(covariates).all(1).any() else covariates
+
+
+def _beside_a_gap(rng: np.random.Generator, hidden: Bool[np.ndarray, " t"], slots: int) -> int:
+    """A step from a day to two months before a gap, or after it."""
+    inside, away = rng.choice(np.flatnonzero(hidden)), int(log_uniform(rng, 1, 60) * slots)
+    back, on = (each[inside] for each in edge_distances(~hidden))
+    return max(int(rng.choice([inside - back - away, inside + on + away])), 0)
 
 
 def _by_period(daily: Float[np.ndarray, "n d"], period: int) -> Float[np.ndarray, "n periods"]:
