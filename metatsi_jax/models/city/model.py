@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
@@ -36,7 +37,7 @@ class CityModel(CitySettings):
 
     def predict(self, params: Params, tile: Tile) -> Prediction:
         """Every cell's distribution, in the tile's normalised units."""
-        layers, fills = CityNetwork(self).apply({"params": params}, tile)  # type: ignore[misc]
+        layers, fills = nn.apply(CityNetwork.__call__, CityNetwork(self))({"params": params}, tile)
         return Prediction.unstacked(layers)._replace(intermediate=fills)
 
     def fill(self, params: Params, inputs: Tile) -> Float[Array, "batch n t"]:

@@ -63,7 +63,7 @@ def in_batches(settings: CitySettings, size: int) -> Program:
     network = jax.jit(jax.vmap(lambda *inputs: CityNetwork(settings).apply(*inputs)[0], (None, 0)))
 
     def run(params: Params, tiles: Sequence[Tile]) -> Sequence[np.ndarray]:
-        batch = stack([*tiles, *tiles[:1] * (size - len(tiles))])
+        batch = stack([*tiles, *[tiles[0]] * (size - len(tiles))])
         return list(np.asarray(network({"params": params}, batch))[: len(tiles)])
 
     return run

@@ -77,7 +77,9 @@ class SpanEpisodes:
         if rng.random() < 0.1:  # the whole network is down
             hidden[:] = hidden[0]
         values = city.values.copy()
-        for sensor in np.flatnonzero((rng.random(count) < self.changed_share) & hidden[:count].any(1)):
+        for sensor in np.flatnonzero(
+            (rng.random(count) < self.changed_share) & hidden[:count].any(1)
+        ).tolist():
             values[sensor, _beside_a_gap(rng, hidden[sensor], city.slots) :] *= log_uniform(rng, 0.5, 2)
         readings, truth = augmentation.faults(rng, values, hidden, city.slots, recalibrations=0.04)
         lost = gaps.points(rng, size, rng.uniform(0.1, 0.9)) if rng.random() < 0.06 else False

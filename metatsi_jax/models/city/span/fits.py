@@ -36,15 +36,20 @@ class Fits:
         return fits + weekly_profile(target.scores - fits, target.observed, target.weekday)
 
     def joined(self, steps: Int[np.ndarray, " m"]) -> tuple[Named, Float[np.ndarray, " m"]]:
-        """The regressions, bent to meet the readings at each gap's edges, and the weight of those readings."""
-        target, fits = self.target, self.regressions.reshape(2, -1)
-        (linear, _), (log, weight) = (
-            regression.carried_in(scores.ravel() - fit, target.observed.ravel(), steps)
-            for scores, fit in zip(target.scores, fits, strict=True)
-        )
+        """Fits that are bent to meet the readings at each gap's edges, and the weight of those readings."""
+        target = self.target
+
+        def bent(fit: Days, scale: int) -> tuple[np.ndarray, np.ndarray]:
+            miss, weight = regression.carried_in(
+                (target.scores[scale] - fit).ravel(), target.observed.ravel(), steps
+            )
+            return fit.ravel()[steps] + miss, weight
+
+        log, weight = bent(self.regressions[1], 1)
         return {
-            "linear_joined": np.maximum(fits[0, steps] + linear, target.floor),
-            "proportional_joined": target.linear(fits[1, steps] + log),
+            "linear_joined": np.maximum(bent(self.regressions[0], 0)[0], target.floor),
+            "proportional_joined": target.linear(log),
+            "profile_joined": target.linear(bent(target.profiles[1], 1)[0]),
         }, weight
 
     @cached_property

@@ -15,7 +15,7 @@ from scipy.ndimage import uniform_filter1d
 from metatsi_jax.models.city.span.fits import Named, Stretch, log_size
 
 _MEMORIES = {"edge": 1.5, "week": 8.0}  # in recorded days
-_NEIGHBOUR_MEMORY = 30.0
+_NEIGHBOUR_MEMORY, _NOISE_MEMORY = 30.0, 15.0
 _VOTE_DAYS = 7
 _PRIOR_DAYS = 0.05  # of agreement with the fit, so that a dark or quiet day says little
 _LARGEST = 2.0
@@ -53,16 +53,16 @@ def opinions(stretch: Stretch) -> tuple[Named, Named]:
     proposals = target.daily_heights[1] * changes
     gains["neighbours"], dissent = from_neighbours(known, days, fitted, proposals, predictors.votes)
 
-    noise = np.abs(np.diff(_log_ratio(known.readings, known.fit), prepend=0)).mean() + 1e-3
+    noise = _noise_around(known, days)
     context = {f"{name}_surprise": np.arcsinh(2 * each / noise) for name, each in gains.items()}
-    context["dissent"] = log_size(dissent / noise + 0.05, 1)
-    return stretch.by_cell(gains), stretch.by_cell(context) | {"daily_noise": log_size(noise, 0.1)}
+    context |= {"dissent": log_size(dissent / noise + 0.05, 1), "daily_noise": log_size(noise, 0.1)}
+    return stretch.by_cell(gains), stretch.by_cell(context)
 
 
 def from_edges(
     known: DailySums, days: Int[np.ndarray, " g"], applied: Float[np.ndarray, " g"]
 ) -> dict[str, Float[np.ndarray, " g"]]:
-    """A straight line between the gains on either side of the gap, and the gain that both sides show.
+    """The gain on each side of the gap, a straight line between them, and the gain that both show.
 
     `applied` is the gain that the process has already put on the regression.
     """
@@ -70,6 +70,7 @@ def from_edges(
     for name, memory in _MEMORIES.items():
         readings, fit = _side_sums(np.stack([known.readings, known.fit]), known.days, days, memory)
         before, after = (shares > 0) * (_log_ratio(readings, fit) - applied)
+        gains |= {f"{name}_before": before, f"{name}_after": after}
         gains[f"{name}_between"] = shares[0] * before + shares[1] * after
         gains[f"{name}_agreed"] = np.median([before, after, 0 * before], 0)
     return {name: gain.clip(-_LARGEST, _LARGEST) for name, gain in gains.items()}
@@ -101,6 +102,13 @@ def from_neighbours(
     below = np.take_along_axis(weights, order, 0).cumsum(0)
     median = np.take_along_axis(votes, order, 0)[(below < below[-1] / 2).sum(0), np.arange(len(days))]
     return median, np.average(np.abs(votes - median), 0, weights)
+
+
+def _noise_around(known: DailySums, days: Int[np.ndarray, " g"]) -> Float[np.ndarray, " g"]:
+    """The usual change of the gain from day to day, beside each gap. Its root keeps a single step small."""
+    roots = np.sqrt(np.abs(np.diff(_log_ratio(known.readings, known.fit), prepend=0)))
+    total, count = _side_sums(np.stack([roots, 1 + 0 * roots]), known.days, days, _NOISE_MEMORY).sum(1)
+    return (total / count) ** 2 + 2e-3
 
 
 def _log_ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:

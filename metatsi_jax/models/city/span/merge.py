@@ -15,7 +15,7 @@ _ENSEMBLES = ("alike_scaled", "alike_shifted", "recent_scaled", "alike", "recent
 _FITS = ("proportional", "factors", "plain_factors", "plain_linear", "profile")
 _TAILS = ("alike_low", "alike_high", "alike_scaled_low", "alike_scaled_high")  # inputs, but never merged
 _GAINS = (
-    *(f"{name}_{side}" for name in ("edge", "week") for side in ("between", "agreed")),
+    *(f"{name}_{side}" for name in ("edge", "week") for side in ("before", "after", "between", "agreed")),
     *("unapplied", "neighbours"),
 )
 _LARGEST_SHIFT = 0.2  # in mean absolute errors; a free shift overfits, and biases totals
@@ -43,7 +43,7 @@ class MergeSettings:
     width: int = 96
     values: tuple[str, ...] = (
         *(f"{name}_{part}" for part in ("median", "mean") for name in _ENSEMBLES),
-        *("linear", "linear_joined", "proportional_joined", *_FITS, *_TAILS),
+        *("linear", "linear_joined", "proportional_joined", "profile_joined", *_FITS, *_TAILS),
     )
     spreads: tuple[str, ...] = (*_ENSEMBLES, "level", "scaled_level")
     gains: tuple[str, ...] = _GAINS
