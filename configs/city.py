@@ -39,7 +39,7 @@ ALL = (
     (4, 2, 1440, 0.3),
     (32, 140, 1, 0.35),
 )
-# Later stages have fewer shapes, since each is compiled.
+# The last two stages have fewer shapes, since each is compiled.
 FINAL = (
     (4, 2, 24, 0.3),
     (4, 56, 24, 1.0),
@@ -53,16 +53,6 @@ FINAL = (
     (56, 1, 288, 0.7),
     (4, 2, 1440, 0.6),
     (16, 140, 1, 0.4),
-)
-# Tables as large as those that users bring.
-LARGE = (
-    (4, 56, 24, 1.0),
-    (24, 84, 24, 1.5),
-    (64, 42, 24, 1.0),
-    (160, 14, 24, 0.7),
-    (24, 21, 96, 1.2),
-    (96, 7, 96, 1.0),
-    (40, 7, 288, 0.8),
 )
 # Kinds of data, and of gap, that are rare in the corpus but common among users.
 EMPHASIS = {
@@ -103,14 +93,6 @@ def get_config() -> ConfigDict:
             "episodes": {
                 "simulated_share": 0.25,
                 "shapes": FINAL,
-                "emphasis": {**FINAL_EMPHASIS, "sparse": 1.5},
-            },
-        },
-        {
-            "schedule": {**schedule, "steps": 3000, "batch_size": 1, "learning_rate": 1.2e-4, "seed": 5},
-            "episodes": {
-                "simulated_share": 0.15,
-                "shapes": LARGE,
                 "emphasis": {**FINAL_EMPHASIS, "sparse": 1.5},
             },
         },

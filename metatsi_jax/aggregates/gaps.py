@@ -78,7 +78,7 @@ def gaps_of(job: Filling) -> Iterator[Gaps]:
                 own = answers[:, rows]
                 base = base_load(values[read], np.minimum(own[0], np.median(own[1:], 0)))
                 peak = peak_load(values[read], own.max(0))
-                marginals = Marginals.of(own, np.maximum(lowest, base), np.minimum(highest, peak))
+                marginals = Marginals.of(own, np.maximum(lowest, base), highest, peak)
                 yield Gaps(
                     channel,
                     rows,

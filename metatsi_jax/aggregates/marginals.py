@@ -36,15 +36,24 @@ _MEAN, _SLOPE, _SQUARE = _integrals()
 class Marginals(NamedTuple):
     mean: Float[np.ndarray, " cells"]
     offsets: Float[np.ndarray, "cells knots"]  # from the mean
-    limits: tuple[Limit, Limit]
+    limits: tuple[Limit, float]
 
     @classmethod
-    def of(cls, layers: Float[np.ndarray, "1+quantiles cells"], lowest: Limit, highest: Limit) -> Self:
-        """From the fills and the `QUANTILES`. Each distribution averages to its fill, within the limits."""
+    def of(
+        cls,
+        layers: Float[np.ndarray, "1+quantiles cells"],
+        lowest: Limit,
+        highest: float,
+        peak: Limit = np.inf,
+    ) -> Self:
+        """From the fills and the `QUANTILES`. Each distribution averages to its fill, within the limits.
+
+        The upper tail ends at the `peak`, until it is widened.
+        """
         mean, knots = layers[0], list(np.sort(layers[1:], 0) - layers[0])
         for _ in range(_TAIL):
             knots = [_continued(*knots[2::-1]), *knots, _continued(*knots[-3:])]
-        return cls._balanced(mean, np.array(knots), lowest, highest)
+        return cls._balanced(mean, np.minimum(knots, np.maximum(peak - mean, 0)), lowest, highest)
 
     def widened(self, factors: Float[np.ndarray, " cells"]) -> Self:
         """So many times as wide, as far as the limits allow."""
@@ -56,7 +65,7 @@ class Marginals(NamedTuple):
         mean: Float[np.ndarray, " cells"],
         offsets: Float[np.ndarray, "knots cells"],
         lowest: Limit,
-        highest: Limit,
+        highest: float,
     ) -> Self:
         offsets = np.clip(offsets, lowest - mean, highest - mean)
         below, above = np.minimum(offsets, 0), np.maximum(offsets, 0)
@@ -107,7 +116,7 @@ def base_load(
 def peak_load(
     readings: Float[np.ndarray, " k"], uppers: Float[np.ndarray, " cells"]
 ) -> Float[np.ndarray, " cells"]:
-    """The most that each cell may be drawn at.
+    """Where each cell's upper tail ends.
 
     Among thousands of cells some reach the far end of their continued tails, which would spoil every maximum.
     So a tail ends a little above the sensor's own, or at the model's last quantile if that is higher.

@@ -39,7 +39,7 @@ def test_a_tail_ends_near_the_sensors_own_peak_unless_the_model_expects_more():
     readings, skewed = np.linspace(0, 10, 500), stats.lognorm(0.6)
     layers = np.r_[skewed.mean(), skewed.ppf(QUANTILES)][:, None] * [0.5, 2, 20]
     peaks = peak_load(readings, layers.max(0))
-    drawn = Marginals.of(layers, 0, peaks).at(SCORES.repeat(3, 0))
+    drawn = Marginals.of(layers, 0, np.inf, peaks).at(SCORES.repeat(3, 0))
     np.testing.assert_allclose(drawn.max(0)[1:], [10.1, layers[-1, 2]], rtol=0.05)
     np.testing.assert_allclose(drawn.mean(0), layers[0], rtol=0.01)
     assert drawn[:, 0].max() > 1.5 * layers[-1, 0]

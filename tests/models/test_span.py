@@ -31,7 +31,7 @@ def test_a_gap_at_an_end_of_the_table_has_its_own_length():
     assert lengths.clip(0).tolist() == [1, 0, 2, 2, 0, 3, 3, 3, 0, 0]
 
 
-@pytest.mark.parametrize(("slots", "refined"), [(24, {2: 98}), (1, {0: 2, 1: 26, 2: 98})])
+@pytest.mark.parametrize(("slots", "refined"), [(24, {2: 96}), (1, {0: 2, 1: 26, 2: 98})])
 def test_only_sensors_that_lost_days_are_refined(slots, refined):
     city = simulate_city(np.random.default_rng(0), 3, 200, slots)
     values = city.values.copy()

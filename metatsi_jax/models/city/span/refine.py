@@ -24,22 +24,25 @@ def gap_lengths(observed: Bool[np.ndarray, " t"]) -> Int[np.ndarray, " t"]:
 def cells_to_refine(
     table: SpanTable, wanted: Bool[np.ndarray, "k t"], several_windows: bool
 ) -> dict[int, Int[np.ndarray, " m"]]:
-    """The wanted steps of each sensor for which the whole span is worth fitting.
+    """The wanted steps of each sensor for which the whole span knows more than a window does.
 
-    That is a sensor which follows a covariate. In a table that shows more than one window does, it is also
-    one that has lost several days at once, or any whose steps are a day or longer.
+    Those are all its gaps, if it follows a covariate. Otherwise they are its gaps of six hours or more, if
+    the table shows more than one window does, and the sensor has lost several days or its steps are days.
     """
     days, slots = table.sensors[0].values.shape
     shows_more = several_windows or days >= _SEASONAL_YEARS * table.year
 
-    def has_long_gap(sensor: int) -> bool:
-        return slots == 1 or gap_lengths(table.sensors[sensor].observed.ravel()).max() >= _LONG_DAYS * slots
+    def worth(sensor: int) -> Bool[np.ndarray, " t"] | bool:
+        if (follows := bool(table.covariates and table.covariates_of(sensor))) or not shows_more:
+            return follows
+        lengths = gap_lengths(table.sensors[sensor].observed.ravel())
+        return (lengths >= slots // 4) & (slots == 1 or lengths.max() >= _LONG_DAYS * slots)
 
-    return {
-        sensor: np.flatnonzero(wanted[sensor])
+    steps = {
+        sensor: np.flatnonzero(wanted[sensor] & worth(sensor))
         for sensor in np.flatnonzero(wanted.any(1)).tolist()
-        if (shows_more and has_long_gap(sensor)) or (table.covariates and table.covariates_of(sensor))
     }
+    return {sensor: each for sensor, each in steps.items() if len(each)}
 
 
 def merge_inputs(
