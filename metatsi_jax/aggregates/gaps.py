@@ -13,7 +13,7 @@ from metatsi_jax.models.interface import Request
 from metatsi_jax.tables.grid import elapsed_seconds
 
 # The model's spread for a whole sensor is itself uncertain by about this share, which moves all its peaks.
-_SPREAD_DOUBT = 0.07
+_SPREAD_DOUBT = 0.09
 
 Scores = Float[np.ndarray, "cells draws"]
 Draw = Callable[[int], Float[np.ndarray, "draws cells"]]
