@@ -20,7 +20,7 @@ Indices = Int[np.ndarray, " k"]
 
 
 class Group(NamedTuple):
-    members: Indices  # the sensors that this group fills
+    members: Indices  # the sensors that this group fills, in the table's order
     halo: Indices  # related outsiders, which only inform it
 
 
@@ -107,7 +107,7 @@ def groups(outlines: Float[np.ndarray, "2 n bins"], most: int = MOST_SENSORS) ->
         for members in _bisect(sketch, np.arange(len(sensors)), math.ceil(len(sensors) / (most - halo))):
             closeness = (sketch @ sketch[members].T).max(1)
             closeness[members] = -np.inf
-            result.append(Group(sensors[members], sensors[np.argsort(-closeness)[:halo]]))
+            result.append(Group(sensors[np.sort(members)], sensors[np.argsort(-closeness)[:halo]]))
     return result
 
 

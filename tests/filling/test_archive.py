@@ -18,14 +18,15 @@ def test_two_workers_fill_partitions_as_impute_fills_the_whole(tmp_path):
     seen.iloc[:48].drop(columns="s9").to_parquet(tmp_path / "in" / "a.parquet")
     seen.iloc[48:].to_parquet(tmp_path / "in" / "b.parquet")
     options = {"bounds": {"s1": (0, 90)}, "max_gap": "9h", "holidays": ["2024-01-03"]}
-    expected = impute(seen, **options)
+    # The archive meets s9 last. The columns' order decides how sums over sensors round.
+    expected = impute(seen[[*seen.columns.drop("s9"), "s9"]], **options)
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
         Client(cluster),
     ):
         impute_archive(tmp_path / "in", tmp_path / "out", **options)
     filled = pd.concat(pd.read_parquet(tmp_path / "out" / name) for name in ("a.parquet", "b.parquet"))
-    pd.testing.assert_frame_equal(filled[seen.columns], expected, check_freq=False, rtol=1e-4, atol=1e-3)
+    pd.testing.assert_frame_equal(filled, expected, check_freq=False, rtol=1e-6)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out"]
 
 

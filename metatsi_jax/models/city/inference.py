@@ -47,7 +47,7 @@ def _fill_group(
     pool: Executor,
     advance: Progress,
 ) -> GroupResult:
-    members = np.sort(group.members)
+    members = group.members
     city = task.city.crop(np.r_[members, group.halo], 0, task.city.days)
     wanted = (
         np.isnan(city.values[: len(members)]) & task.active if task.wanted is None else task.wanted[members]
