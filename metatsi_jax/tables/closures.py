@@ -8,7 +8,6 @@ from metatsi_jax.tables.grid import Grid
 _CLOSED_BY_CHANCE = 1e-5
 _MOST_STRETCHES = 4  # a day with more is one of thinned or very sparse readings, not of opening hours
 _FEWEST_REPEATS = 3
-_LEAST_SURPRISE = 6.0  # -log of the chance that scattered readings miss a stretch that is worth testing
 _DAY_GROUPS = np.array([np.arange(7) < 5, np.arange(7) >= 5, *np.eye(7, dtype=bool)])
 
 
@@ -57,7 +56,7 @@ def own_closed_steps(
         # Two days in a row hold any stretch that runs over midnight.
         due = np.cumsum(np.tile(repeats * (repeats >= _FEWEST_REPEATS), 2))
         missed = (due - np.maximum.accumulate(due * ~np.tile(silent, 2), 1)).max(1)
-        worth_testing |= (stretches <= _MOST_STRETCHES) & (missed * surprise >= _LEAST_SURPRISE)
+        worth_testing |= (stretches <= _MOST_STRETCHES) & (np.exp(-missed * surprise) < _CLOSED_BY_CHANCE)
     found = {
         each: closed_steps(recorded[each], weekday, shared) & ~shared
         for each in np.flatnonzero(worth_testing)

@@ -11,7 +11,7 @@ from metatsi_jax.models.city.initial_fill import InitialFill
 from metatsi_jax.models.city.inputs import make_tile
 from metatsi_jax.models.city.loss import episode_loss
 from metatsi_jax.models.city.model import CityModel
-from metatsi_jax.models.city.prediction import LEVELS, Prediction, layer_weights
+from metatsi_jax.models.city.prediction import LAYERS, LEVELS, Prediction, layer_weights
 from metatsi_jax.models.city.tile import Tile
 from metatsi_jax.tables.simulation import simulate_city
 from metatsi_jax.tables.tiles import padded
@@ -30,7 +30,9 @@ def tile_of(shape):
 def test_padding_and_blocks_do_not_change_the_prediction():
     model, params = resolve("city")
     plain = jax.jit(model.predict)(params, tile_of((6, 12 * 24)))
-    wide = Prediction.unstacked(programs.in_lanes(model, 2, 2)(params, [tile_of((8, 14 * 24))])[0])
+    wide = Prediction.unstacked(
+        programs.in_lanes(model, 2, 2)(params, [tile_of((8, 14 * 24))], np.eye(LAYERS))[0]
+    )
     assert np.abs(wide.mean[:6, : 12 * 24] - plain.mean).mean() < 0.01
     assert (np.diff(plain.below, axis=0) > 0).all() and (np.diff(plain.above, axis=0) > 0).all()
 
@@ -39,8 +41,9 @@ def test_an_accelerators_batches_and_a_cpus_lanes_give_the_same_layers():
     model, first = CityModel(steps=2, width=8, without=("regressions", "codes")), tile_of((6, 12 * 24))
     params, tiles = jax.jit(model.init)(jax.random.key(0)), [first, first._replace(values=-first.values)]
     lanes = programs.in_lanes(model, 3, 1)
-    expected = [lanes(params, [tile])[0] for tile in tiles]
-    np.testing.assert_allclose(programs.in_batches(model, 3)(params, tiles), expected, atol=1e-4)
+    sums = np.random.default_rng(0).random((3, LAYERS), np.float32) / LAYERS
+    expected = [lanes(params, [tile], sums)[0] for tile in tiles]
+    np.testing.assert_allclose(programs.in_batches(model, 3)(params, tiles, sums), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(("tiles", "platform", "size"), [(9, "cpu", 1), (9, "gpu", 9), (11, "tpu", 6)])

@@ -12,7 +12,7 @@ from metatsi_jax.models.bundled import BUNDLED_FOLDER
 from metatsi_jax.models.city.feature_lists import LARGE
 from metatsi_jax.models.city.inputs import make_tile
 from metatsi_jax.models.city.model import CityModel
-from metatsi_jax.models.city.prediction import Prediction
+from metatsi_jax.models.city.prediction import LAYERS, Prediction
 from metatsi_jax.models.city.programs import in_lanes
 from metatsi_jax.models.interface import Request, Task
 from metatsi_jax.tables.corpus import City
@@ -137,7 +137,7 @@ def test_a_city_model_of_format_1_predicts_what_version_0_1_did(lanes):
     model, params = registry.load(RELEASED / "format1")
     assert model == CityModel(steps=2, width=8, hidden=14, **FORMAT_1)
     tile, _ = make_tile(released_counts(), np.ones(72, bool), np.arange(4, 7))
-    prediction = Prediction.unstacked(in_lanes(model, lanes, 2)(params, [tile])[0])
+    prediction = Prediction.unstacked(in_lanes(model, lanes, 2)(params, [tile], np.eye(LAYERS))[0])
     np.testing.assert_allclose(prediction.mean[:, 30], [0.2646, -0.3947, 0.4813, 0.124], atol=2e-4)
     np.testing.assert_allclose(prediction.above[2, :, 30], [0.3134, 0.3558, 0.3074, 0.3206], atol=2e-4)
 

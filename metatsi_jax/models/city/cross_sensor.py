@@ -25,6 +25,11 @@ class CrossSensor:
     kernels: KernelParameters
     without: tuple[str, ...]
 
+    def part(self, name: str) -> Float[Array, "... n t"]:
+        """A property, such as "usual", or an entry of one, such as "regressions.level"."""
+        attribute, _, key = name.partition(".")
+        return getattr(self, attribute)[key] if key else getattr(self, attribute)
+
     @cached_property
     def usual(self) -> Cells:
         """The sensor on like days. Its anomalies are departures from this."""
@@ -50,28 +55,35 @@ class CrossSensor:
     def neighbour_fill(self) -> Cells:
         return self._neighbour_mean(self.state.fill, "shape")
 
-    def neighbour_message(self, message: str) -> Cells:
-        return self._neighbour_mean(self.state.messages[message], message.partition("_")[0])
+    @cached_property
+    def neighbour_messages(self) -> dict[str, Cells]:
+        """A message's name starts with the kind of neighbour that it goes to."""
+        return {
+            name: self._neighbour_mean(sent, kind)
+            for name, sent in self.state.messages.items()
+            if (kind := name.partition("_")[0]) in self._neighbour_weights
+        }
 
     @cached_property
-    def sensor_code(self) -> tuple[Cells, Cells]:
+    def sensor_code(self) -> dict[str, Cells]:
         """The residual as a code on the city's components, and that fit's variance."""
         state, tile = self.state, self.tile
         shapes = similarity.leading_components(self._correlations[0], _SHAPE_COMPONENTS)
         directions = shapes * jax.lax.rsqrt(((shapes**2).sum(0) + 0.1) * tile.present.sum())
         basis = jnp.concatenate([directions.T @ tile.mask(state.fill), 0.5 * tile.active[None]])
         miss, precision = state.residual * state.noise, state.weight / state.noise**2
-        return estimators.ridge_codes(basis, miss, precision, self.kernels.code_ridges["sensor"])
+        fit, variance = estimators.ridge_codes(basis, miss, precision, self.kernels.code_ridges["sensor"])
+        return {"fit": fit, "variance": variance}
 
     @cached_property
-    def instant_code(self) -> tuple[Cells, Cells]:
+    def instant_code(self) -> dict[str, Cells]:
         """Each instant's residuals as a code on the sensors' loadings, and that fit's variance."""
         loadings = similarity.leading_components(self._correlations[1], _ANOMALY_COMPONENTS)
         basis, ridge = jnp.concatenate([loadings.T, 0.5 * self.tile.present[None]]), self.kernels.code_ridges
         fit, variance = estimators.ridge_codes(
             basis, self.state.residual.T, self.state.weight.T, ridge["instant"]
         )
-        return fit.T, variance.T
+        return {"fit": fit.T, "variance": variance.T}
 
     @cached_property
     def regressions(self) -> dict[str, Cells]:

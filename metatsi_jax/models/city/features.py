@@ -14,7 +14,6 @@ from jaxtyping import Array, Float
 
 from metatsi_jax.models.city import estimators
 from metatsi_jax.models.city.channels import compress, log_feature, log_height
-from metatsi_jax.models.city.cross_sensor import CrossSensor
 from metatsi_jax.models.city.estimators import sum_nearby_times, sum_other_days, take
 from metatsi_jax.models.city.kernels import WIDTHS, KernelParameters
 from metatsi_jax.models.city.state import Observations, StepState
@@ -77,7 +76,7 @@ class Block:
 class Feature(NamedTuple):
     kind: Kind
     compute: Callable[[Block, Any], Array]  # from a block, and that block's rows of `shared`
-    shared: Callable[[CrossSensor], Any] = lambda _: None  # the part that needs the whole tile
+    shared: str | None = None  # the part of `CrossSensor` that it needs
     also_reads: tuple[str, ...] = ()  # groups besides its own
     message: str | None = None  # the hidden channel that it passes on
 
@@ -111,7 +110,7 @@ def _neighbour_mean(kind: str, width: str | None = None) -> dict[str, Feature]:
     return _weighted_mean(
         f"sensors.{kind}{'_around' * bool(width)}",
         lambda block, sums: block.around(sums, width) if width else sums,
-        shared=lambda cross: cross.neighbour_sums[kind],
+        shared=f"neighbour_sums.{kind}",
         also_reads=("times",) * bool(width),
     )
 
@@ -146,7 +145,7 @@ def _edge_messages(name: str) -> dict[str, Feature]:
 
 
 def _neighbour_message(name: str) -> dict[str, Feature]:
-    feature = Feature(Kind.CONTEXT, _as_given, lambda cross: cross.neighbour_message(name), message=name)
+    feature = Feature(Kind.CONTEXT, _as_given, f"neighbour_messages.{name}", message=name)
     return {f"sensors.message_{name}": feature}
 
 
@@ -164,16 +163,14 @@ def _as_given(_: Block, shared: Cells) -> Cells:
 
 
 def _regression(view: str, compute: Callable[[Block, Cells], Cells] = _as_given, *also_reads: str) -> Feature:
-    return Feature(Kind.FILL, compute, lambda cross: cross.regressions[view], ("sensors", *also_reads))
+    return Feature(Kind.FILL, compute, f"regressions.{view}", ("sensors", *also_reads))
 
 
 def _with_habit(block: Block, fit: Cells) -> Cells:
     return fit + block.on_like_days(block.state.completed - fit)
 
 
-def _code(
-    kind: Kind, compute: Callable[[Block, Cells], Cells], shared: Callable[[CrossSensor], Cells]
-) -> Feature:
+def _code(kind: Kind, compute: Callable[[Block, Cells], Cells], shared: str) -> Feature:
     return Feature(kind, compute, shared, ("sensors",))
 
 
@@ -193,7 +190,7 @@ def _log_distance(steps: Cells) -> Cells:
 # Factors and offsets only bring a feature to about unit size. They are part of the checkpoint format.
 FEATURES: dict[str, Feature] = {
     # The sensor's nearby times
-    "times.smooth": Feature(Kind.FILL, _as_given, lambda cross: cross.smooth),
+    "times.smooth": Feature(Kind.FILL, _as_given, "smooth"),
     **{name: feature for width in WIDTHS for name, feature in _nearby_mean(width).items()},
     "times.gain": Feature(Kind.RESIDUAL, _gain),
     **_time_message("times_a"),
@@ -209,8 +206,8 @@ FEATURES: dict[str, Feature] = {
     **_edge_messages("nearest_b"),
     **_edge_messages("nearest_c"),
     # The same time, and the times around it, on other days
-    "days.usual": Feature(Kind.FILL, _as_given, lambda cross: cross.usual),
-    "days.usual_joined": Feature(Kind.FILL, Block.joined, lambda cross: cross.usual, ("nearest",)),
+    "days.usual": Feature(Kind.FILL, _as_given, "usual"),
+    "days.usual_joined": Feature(Kind.FILL, Block.joined, "usual", ("nearest",)),
     **_day_mean("any", around=False),
     **_day_mean("any", around=True),
     **_day_mean("like", around=False),
@@ -218,7 +215,7 @@ FEATURES: dict[str, Feature] = {
     **_message("days", "days_a", Block.on_like_days),
     **_message("days", "days_b", Block.on_like_days),
     # Most sensors, those of like shape and those of like anomalies: now, nearby and on other days
-    "sensors.fill": Feature(Kind.FILL, _as_given, lambda cross: cross.neighbour_fill),
+    "sensors.fill": Feature(Kind.FILL, _as_given, "neighbour_fill"),
     **_neighbour_mean("wide"),
     **_neighbour_mean("shape"),
     **_neighbour_mean("anomaly"),
@@ -228,7 +225,7 @@ FEATURES: dict[str, Feature] = {
     **_weighted_mean(
         "sensors.shape_days",
         lambda block, sums: sum_other_days(sums, block.kernels.like_day),
-        shared=lambda cross: cross.neighbour_sums["shape"],
+        shared="neighbour_sums.shape",
         also_reads=("days",),
     ),
     **_neighbour_message("shape"),
@@ -236,13 +233,13 @@ FEATURES: dict[str, Feature] = {
     **_neighbour_message("anomaly_a"),
     **_neighbour_message("anomaly_b"),
     # The sensor's code on the city's components, and the instant's on the sensors' loadings
-    "codes.sensor": _code(Kind.FILL, lambda b, fit: b.state.fill + fit, lambda cross: cross.sensor_code[0]),
-    "codes.instant": _code(Kind.RESIDUAL, _as_given, lambda cross: cross.instant_code[0]),
+    "codes.sensor": _code(Kind.FILL, lambda b, fit: b.state.fill + fit, "sensor_code.fit"),
+    "codes.instant": _code(Kind.RESIDUAL, _as_given, "instant_code.fit"),
     "codes.sensor_variance": _code(
-        Kind.CONTEXT, lambda b, variance: log_feature(variance / b.state.noise**2), lambda c: c.sensor_code[1]
+        Kind.CONTEXT, lambda b, variance: log_feature(variance / b.state.noise**2), "sensor_code.variance"
     ),
     "codes.instant_variance": _code(
-        Kind.CONTEXT, lambda _, variance: log_feature(variance), lambda cross: cross.instant_code[1]
+        Kind.CONTEXT, lambda _, variance: log_feature(variance), "instant_code.variance"
     ),
     # Each sensor on all the others
     "regressions.level": _regression("level"),
@@ -252,7 +249,7 @@ FEATURES: dict[str, Feature] = {
     "regressions.anomaly_joined": _regression("anomaly", Block.joined, "nearest"),
     "regressions.quick": _regression("quick"),
     "regressions.lagged": Feature(
-        Kind.RESIDUAL, lambda b, fit: fit / b.state.noise, lambda cross: cross.lagged, ("sensors", "times")
+        Kind.RESIDUAL, lambda b, fit: fit / b.state.noise, "lagged", ("sensors", "times")
     ),
     # The cell itself, and its place in its gap and in the day
     "cell.observed": _context(lambda block: block.observations.observed),

@@ -7,6 +7,7 @@ through that in blocks whose activations stay in its cache.
 import functools
 import math
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
@@ -20,7 +21,7 @@ from metatsi_jax.models.city.network import CityNetwork
 from metatsi_jax.models.city.prediction import LAYERS
 from metatsi_jax.models.city.settings import CitySettings
 from metatsi_jax.models.city.state import Observations, State
-from metatsi_jax.models.city.step import Common, Step
+from metatsi_jax.models.city.step import Common, Shared, Step
 from metatsi_jax.models.city.tile import Tile
 from metatsi_jax.tables.tiles import stack
 from metatsi_jax.training.trainable import Params
@@ -28,15 +29,17 @@ from metatsi_jax.training.trainable import Params
 _BLOCK_CELLS = 2304
 _BATCH_CELLS = 4_000_000  # their activations take a few GB
 
-# XLA's older CPU code generator compiles this network a quarter sooner, and its code is as fast. An unknown
-# option is an error, so these are passed only to the version that is known to have them.
-_CPU_OPTIONS = (
-    {"xla_cpu_use_fusion_emitters": False, "xla_cpu_prefer_vector_width": 512}
+# XLA's older CPU code generator is a quarter quicker, and its code a tenth slower. An unknown option is an
+# error, so these are passed only to the version that is known to have them.
+_FAST_CODE, _QUICK_COMPILE = (
+    {"xla_cpu_use_fusion_emitters": is_new, "xla_cpu_prefer_vector_width": 512}
     if jax.__version_info__[:2] == (0, 10)
     else {}
+    for is_new in (True, False)
 )
 
-Program = Callable[[Params, Sequence[Tile]], Sequence[Float[np.ndarray, "LAYERS n t"]]]
+Projection = Float[np.ndarray, "k LAYERS"]  # the sums of the network's layers that are wanted
+Program = Callable[[Params, Sequence[Tile], Projection], Sequence[Float[np.ndarray, "k n t"]]]
 
 
 def batch_size(tiles: int, cells: int, platform: str) -> int:
@@ -62,9 +65,11 @@ def in_batches(settings: CitySettings, size: int) -> Program:
     """Takes up to `size` tiles, on the device that holds the weights."""
     network = jax.jit(jax.vmap(lambda *inputs: CityNetwork(settings).apply(*inputs)[0], (None, 0)))
 
-    def run(params: Params, tiles: Sequence[Tile]) -> Sequence[np.ndarray]:
-        batch = stack([*tiles, *[tiles[0]] * (size - len(tiles))])
-        return list(np.asarray(network({"params": params}, batch))[: len(tiles)])
+    def run(params: Params, tiles: Sequence[Tile], projection: Projection) -> Sequence[np.ndarray]:
+        layers = network({"params": params}, stack([*tiles, *[tiles[0]] * (size - len(tiles))]))
+        return list(
+            np.asarray(jnp.einsum("kl,blnt->bknt", projection, layers, precision="highest"))[: len(tiles)]
+        )
 
     return run
 
@@ -72,7 +77,8 @@ def in_batches(settings: CitySettings, size: int) -> Program:
 def in_lanes(settings: CitySettings, lanes: int, block: int) -> Program:
     """`CityNetwork.__call__`, a part at a time. `lanes * block` must divide the sensors."""
     network, step = CityNetwork(settings), Step(settings)
-    jit = functools.partial(jax.jit, compiler_options=_CPU_OPTIONS)
+    compiling, is_compiled = threading.Lock(), threading.Event()
+    jit = functools.partial(jax.jit, compiler_options=_QUICK_COMPILE)
 
     @jit
     def start(params: Params, tile: Tile) -> tuple[list[State], Observations, list[Params]]:
@@ -88,13 +94,20 @@ def in_lanes(settings: CitySettings, lanes: int, block: int) -> Program:
         state = jnp.stack([jnp.concatenate(channel) for channel in zip(*states, strict=True)])
         return step.apply({"params": params}, state, tile, observations, method="across_sensors")
 
-    @functools.partial(jit, donate_argnames="state")
+    @functools.partial(jax.jit, donate_argnames="state", compiler_options=_FAST_CODE)
     def update(
-        params: Params, observations: Observations, shared: Any, common: Common, state: State, lane: int
+        params: Params,
+        tile: Tile,
+        observations: Observations,
+        shared: Shared,
+        common: Common,
+        state: State,
+        lane: int,
     ) -> State:
         def on_block(first: Array, state: State) -> Any:
             inputs = (
                 _cut(state, first, block),
+                tile,
                 *_cut((observations, shared), lane * state.shape[1] + first, block),
                 common,
             )
@@ -110,19 +123,43 @@ def in_lanes(settings: CitySettings, lanes: int, block: int) -> Program:
 
         return _by_block(on_block, jnp.zeros((LAYERS, *state.shape[1:])), block)
 
+    def compile_together(params: Params, tile: Tile) -> None:
+        """Each part is compiled while the next is traced."""
+        with ThreadPoolExecutor() as compilers:
+
+            def ahead(part: Any, *inputs: Any) -> Any:
+                lowered = part.lower(*inputs)
+                compilers.submit(lowered.compile)
+                return jax.tree.map(lambda each: each.update(sharding=tile.values.sharding), lowered.out_info)
+
+            states, observations, (weights, *_) = ahead(start, params, tile)
+            shared = ahead(across, weights, states, tile, observations)
+            ahead(update, weights, tile, observations, *shared, states[0], 0)
+            ahead(head, params, observations, states[0], 0)
+
     def layers_by_lane(params: Params, tile: Tile, cores: Executor) -> list[Array]:
         def on_lanes(part: Callable, *inputs: Any) -> list[Array]:
             jax.block_until_ready(inputs)
             return list(cores.map(lambda at: part(*inputs, states[at], at).block_until_ready(), range(lanes)))
 
+        with compiling:
+            if not is_compiled.is_set():
+                compile_together(params, tile)
+                is_compiled.set()
         states, observations, by_step = start(params, tile)
         for weights in by_step:
-            states = on_lanes(update, weights, observations, *across(weights, states, tile, observations))
+            states = on_lanes(
+                update, weights, tile, observations, *across(weights, states, tile, observations)
+            )
         return on_lanes(head, params, observations)
 
-    def run(params: Params, tiles: Sequence[Tile]) -> Sequence[np.ndarray]:
+    def run(params: Params, tiles: Sequence[Tile], projection: Projection) -> Sequence[np.ndarray]:
+        params, tiles = jax.device_put((params, tiles), jax.local_devices()[0])
         with ThreadPoolExecutor(lanes) as cores:
-            return [np.concatenate(layers_by_lane(params, jax.device_put(tile), cores), 1) for tile in tiles]
+            return [
+                np.hstack([np.tensordot(projection, lane, 1) for lane in layers_by_lane(params, tile, cores)])
+                for tile in tiles
+            ]
 
     return run
 

@@ -9,7 +9,6 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from metatsi_jax.maths.linalg import exact_matmul
 from metatsi_jax.models.city.channels import compress, log_feature
 from metatsi_jax.models.city.tile import Cells, Tile
 
@@ -30,8 +29,7 @@ class EstimatorStatistics(NamedTuple):
         changes, residual = compress(changes), compress(jax.lax.stop_gradient(residual))
 
         def total(channels: Float[Array, "c n t"], weight: Cells) -> Float[Array, "n c"]:
-            """As a product, which XLA runs faster on a CPU than a fused sum."""
-            return exact_matmul(channels * weight, jnp.ones(weight.shape[1])).T
+            return jnp.einsum("cnt,nt->nc", channels, weight, precision="highest")
 
         return cls(
             readings=observed.sum(1, keepdims=True),

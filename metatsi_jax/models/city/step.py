@@ -1,6 +1,6 @@
 """One learned inner step: gate the estimators' changes into an update of the fill."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -27,12 +27,13 @@ from metatsi_jax.models.city.tile import Cells, Tile
 _GATE_START, _GATE_SCALE, _SHIFT_SCALE = 0.01, 0.3, 0.2
 _LARGEST_MOVE = 20.0  # in deviations
 
+Shared = dict[str, Float[Array, "... n t"]]  # parts of `CrossSensor`, by name
+
 
 class Common(NamedTuple):
     """What a step gives to all its sensors alike."""
 
     kernels: KernelParameters
-    tile: Tile
     pooled: EstimatorStatistics | None = None
 
 
@@ -43,9 +44,14 @@ class _BlockFeatures(NamedTuple):
     statistics: EstimatorStatistics
 
     @classmethod
-    def of(cls, block: Block, names: tuple[str, ...], shared: dict[str, Any]) -> "_BlockFeatures":
+    def of(cls, block: Block, names: tuple[str, ...], shared: Shared) -> "_BlockFeatures":
+        features = [FEATURES[name] for name in names]
         fills, residuals, context = (
-            [FEATURES[name].compute(block, shared[name]) for name in names if FEATURES[name].kind is kind]
+            [
+                each.compute(block, each.shared and shared[each.shared])
+                for each in features
+                if each.kind is kind
+            ]
             for kind in Kind
         )
         state, count = block.state, len(fills)
@@ -65,29 +71,27 @@ class Step(nn.Module):
     settings: CitySettings
 
     def __call__(self, state: State, tile: Tile, observations: Observations) -> tuple[State, Cells]:
-        state = self.update(state, observations, *self.across_sensors(state, tile, observations))
+        state = self.update(state, tile, observations, *self.across_sensors(state, tile, observations))
         return state, state[0]
 
     @nn.compact
-    def across_sensors(
-        self, state: State, tile: Tile, observations: Observations
-    ) -> tuple[dict[str, Any], Common]:
-        """The part that needs the whole tile: each feature's `shared` rows, and what is common to all."""
+    def across_sensors(self, state: State, tile: Tile, observations: Observations) -> tuple[Shared, Common]:
+        """The part that needs the whole tile: the features' `shared` rows, and what is common to all."""
         names, without = self.settings.used_features, self.settings.without
         whole = StepState.of(state, observations)
         kernels = Kernels(without, name="parameters")(whole.fill, tile)
         cross_sensor = CrossSensor(whole, tile, kernels, without)
-        shared = {name: FEATURES[name].shared(cross_sensor) for name in names}
+        shared = {part: cross_sensor.part(part) for name in names if (part := FEATURES[name].shared)}
         if not self.settings.pooled_statistics:
-            return shared, Common(kernels, tile)
+            return shared, Common(kernels)
         block = Block(Observations.of(tile), whole, kernels, tile)
-        return shared, Common(kernels, tile, _BlockFeatures.of(block, names, shared).statistics)
+        return shared, Common(kernels, _BlockFeatures.of(block, names, shared).statistics)
 
     def update(
-        self, state: State, observations: Observations, shared: dict[str, Any], common: Common
+        self, state: State, tile: Tile, observations: Observations, shared: Shared, common: Common
     ) -> State:
         """The part that treats each sensor alone, and so may be given any block of them."""
-        block = Block(observations, StepState.of(state, observations), common.kernels, common.tile)
+        block = Block(observations, StepState.of(state, observations), common.kernels, tile)
         features = _BlockFeatures.of(block, self.settings.used_features, shared)
         return self.gate(features, sensor_features(features.statistics, observations.facts, common.pooled))
 

@@ -13,7 +13,7 @@ from jaxtyping import Bool, Float
 
 from metatsi_jax.models.city import programs
 from metatsi_jax.models.city.inputs import padded_tile
-from metatsi_jax.models.city.prediction import Prediction
+from metatsi_jax.models.city.prediction import LAYERS, Prediction
 from metatsi_jax.models.city.settings import CitySettings
 from metatsi_jax.models.city.tile import Tile
 from metatsi_jax.models.interface import Progress
@@ -78,6 +78,9 @@ class WindowModel(NamedTuple):
         days = tiling.padded_days(days) if days == city.days else days  # only a lone window has an odd length
         size = programs.batch_size(len(windows), sensors * days * city.slots, jax.default_backend())
         program = programs.compiled(self.settings, size, sensors, days, city.slots, jax.default_backend())
+        with_width = np.vstack(
+            [projection, Prediction.unstacked(np.eye(LAYERS)).width(0.8)], dtype=np.float32
+        )
 
         def run(batch: list[tiling.Window], params: Params) -> list[_Answer]:
             inputs = [
@@ -87,10 +90,10 @@ class WindowModel(NamedTuple):
                 for each in batch
             ]
             cells = slice(targets), slice(len(batch[0].taper))
-            outputs = program(params, [tile for tile, _ in inputs])
+            outputs = program(params, [tile for tile, _ in inputs], with_width)
             return [
-                _answer(layers, *each, cells, projection)
-                for layers, each in zip(outputs, inputs, strict=True)
+                _answer(output, *each, cells, projection)
+                for output, each in zip(outputs, inputs, strict=True)
             ]
 
         copies = itertools.cycle(jax.device_put(self.params, device) for device in jax.local_devices())
@@ -100,17 +103,16 @@ class WindowModel(NamedTuple):
 
 
 def _answer(
-    layers: Float[np.ndarray, "LAYERS n t"],
+    output: Float[np.ndarray, "layers+1 n t"],
     tile: Tile,
     scaling: Scaling,
     cells: tuple[slice, slice],
     projection: Float[np.ndarray, "layers LAYERS"],
 ) -> _Answer:
     """One window's layers and their precision: a window that cannot see past a gap's end counts less."""
-    targets = cells[0]
-    projected = np.tensordot(projection.astype(np.float32), layers, 1)[:, *cells] * scaling.scale[targets]
+    targets, width = cells[0], output[-1, *cells]
+    projected = output[:-1, *cells] * scaling.scale[targets]
     projected += projection[:, :2].sum(1)[:, None, None] * scaling.centre[targets]
-    width = np.asarray(Prediction.unstacked(layers[:, *cells]).width(0.8))
     return projected, tile.observed[targets].max(1, keepdims=True) / (width + _LEAST_WIDTH) ** 2
 
 
