@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from metatsi_jax.aggregates.marginals import QUANTILES, Marginals, base_load, peak_load
+from metatsi_jax.aggregates.marginals import QUANTILES, Marginals, base_load
+from metatsi_jax.aggregates.peaks import Peaks
 from metatsi_jax.aggregates.persistence import CLASSES, GapCells, Noise, Shares, score_shares
 from metatsi_jax.filling import Filling
 from metatsi_jax.models.interface import Request
@@ -24,6 +25,7 @@ class Gaps(NamedTuple):
     rows: Int[np.ndarray, " cells"]
     cells: GapCells
     marginals: Marginals
+    peaks: Peaks | None
     limits: tuple[float, float]
     is_whole: bool  # the channel reads whole numbers only
 
@@ -47,16 +49,18 @@ class Gaps(NamedTuple):
             np.bincount(classes, each.spread**2, CLASSES) + 1e-300 for each in (self.marginals, marginals)
         )
         noise = Noise.of(self.cells, score_shares(variances, after / before, marginals.linearity))
-        (doubts,) = rng.spawn(1)
+        doubts, rooms = rng.spawn(2)
 
         def draw(count: int) -> Float[np.ndarray, "draws cells"]:
             scores = noise.weights @ rng.standard_normal((len(noise.scale), count), np.float32)
             spread = np.exp(_SPREAD_DOUBT * (doubts.standard_normal(count, np.float32) - _SPREAD_DOUBT))
             values = marginals.at(spread * (shared(scores, noise) if shared else scores))
+            if self.peaks:
+                self.peaks.lower(values, rooms)
             if self.is_whole:  # rounding up or down at random keeps the mean
                 values += rng.random(values.shape[::-1], np.float32).T
-                np.clip(np.floor(values, out=values), *self.limits, out=values)
-            return values
+                np.floor(values, out=values)
+            return np.clip(values, *self.limits, out=values)
 
         return draw
 
@@ -77,13 +81,13 @@ def gaps_of(job: Filling) -> Iterator[Gaps]:
                 lowest, highest = job.channel_limits[:, channel]
                 own = answers[:, rows]
                 base = base_load(values[read], np.minimum(own[0], np.median(own[1:], 0)))
-                peak = peak_load(values[read], own.max(0))
-                marginals = Marginals.of(own, np.maximum(lowest, base), highest, peak)
+                marginals = Marginals.of(own, np.maximum(lowest, base), highest)
                 yield Gaps(
                     channel,
                     rows,
                     GapCells.of(steps, read, rows),
                     marginals,
+                    Peaks.of(values[read], marginals.mean),
                     (lowest, highest),
                     not (values[read] % 1).any(),
                 )

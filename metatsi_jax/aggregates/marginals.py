@@ -14,8 +14,7 @@ _ASKED, _TAIL = 4, 2  # knots on each side of the median that the model gives, a
 _SCORES = _SPACING * np.arange(-_ASKED - _TAIL, _ASKED + _TAIL + 1)
 _TAIL_GROWTH = (1.0, 1.5)  # the least and most that a step in the tail exceeds the one before by
 _MOST_STRETCH = 3.0
-_READINGS_FOR_A_BASE, _BASE_QUANTILES = 500, (0.005, 0.04)
-_READINGS_FOR_A_PEAK, _PEAK_QUANTILES = 200, (0.99, 1.0)
+_READINGS_FOR_A_BASE, _BASE_QUANTILES = 200, (0.005, 0.04)
 
 Limit = float | Float[np.ndarray, " cells"]
 
@@ -39,21 +38,12 @@ class Marginals(NamedTuple):
     limits: tuple[Limit, float]
 
     @classmethod
-    def of(
-        cls,
-        layers: Float[np.ndarray, "1+quantiles cells"],
-        lowest: Limit,
-        highest: float,
-        peak: Limit = np.inf,
-    ) -> Self:
-        """From the fills and the `QUANTILES`. Each distribution averages to its fill, within the limits.
-
-        The upper tail ends at the `peak`, until it is widened.
-        """
+    def of(cls, layers: Float[np.ndarray, "1+quantiles cells"], lowest: Limit, highest: float) -> Self:
+        """From the fills and the `QUANTILES`. Each distribution averages to its fill, within the limits."""
         mean, knots = layers[0], list(np.sort(layers[1:], 0) - layers[0])
         for _ in range(_TAIL):
             knots = [_continued(*knots[2::-1]), *knots, _continued(*knots[-3:])]
-        return cls._balanced(mean, np.minimum(knots, np.maximum(peak - mean, 0)), lowest, highest)
+        return cls._balanced(mean, np.array(knots), lowest, highest)
 
     def widened(self, factors: Float[np.ndarray, " cells"]) -> Self:
         """So many times as wide, as far as the limits allow."""
@@ -111,20 +101,6 @@ def base_load(
     lowest, low = np.quantile(readings, _BASE_QUANTILES)
     base = lowest - 2 * (low - lowest)
     return np.where(medians >= base, base, -np.inf)
-
-
-def peak_load(
-    readings: Float[np.ndarray, " k"], uppers: Float[np.ndarray, " cells"]
-) -> Float[np.ndarray, " cells"]:
-    """Where each cell's upper tail ends.
-
-    Among thousands of cells some reach the far end of their continued tails, which would spoil every maximum.
-    So a tail ends a little above the sensor's own, or at the model's last quantile if that is higher.
-    """
-    if len(readings) < _READINGS_FOR_A_PEAK:
-        return np.full(len(uppers), np.inf)
-    high, highest = np.quantile(readings, _PEAK_QUANTILES)
-    return np.maximum(uppers, highest + (highest - high))
 
 
 def _continued(inner: np.ndarray, middle: np.ndarray, outer: np.ndarray) -> np.ndarray:

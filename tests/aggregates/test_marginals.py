@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from metatsi_jax.aggregates.marginals import QUANTILES, Marginals, peak_load
+from metatsi_jax.aggregates.marginals import QUANTILES, Marginals
 
 SCORES = stats.norm.ppf((np.arange(20_000) + 0.5) / 20_000).astype(np.float32)[None]
 
@@ -33,13 +33,3 @@ def test_a_bursty_cell_keeps_its_zeros():
     layers = np.r_[1.0, np.maximum(8 * stats.norm.ppf(QUANTILES) - 5.152, 0)][:, None]
     drawn = Marginals.of(layers, 0, np.inf).at(SCORES)
     assert np.mean(drawn < 1e-5) > 0.7 and abs(drawn.mean() - 1) < 0.01
-
-
-def test_a_tail_ends_near_the_sensors_own_peak_unless_the_model_expects_more():
-    readings, skewed = np.linspace(0, 10, 500), stats.lognorm(0.6)
-    layers = np.r_[skewed.mean(), skewed.ppf(QUANTILES)][:, None] * [0.5, 2, 20]
-    peaks = peak_load(readings, layers.max(0))
-    drawn = Marginals.of(layers, 0, np.inf, peaks).at(SCORES.repeat(3, 0))
-    np.testing.assert_allclose(drawn.max(0)[1:], [10.1, layers[-1, 2]], rtol=0.05)
-    np.testing.assert_allclose(drawn.mean(0), layers[0], rtol=0.01)
-    assert drawn[:, 0].max() > 1.5 * layers[-1, 0]
