@@ -18,6 +18,10 @@ from metatsi_jax.aggregates.trials import back_test
 from metatsi_jax.filling import Filling, FillOptions
 from metatsi_jax.models.baselines.simple import linear_interpolation
 
+# A trial that is so many times as overconfident as the usual one says nothing of other sensors. It happens
+# where the readings that a trial leaves are stuck.
+_FREAK = 5
+
 
 class SensorDraws(NamedTuple):
     """One sensor's readings with its gaps filled. Gaps that a fill leaves empty hold NaN."""
@@ -36,13 +40,16 @@ class Sampler:
         self.rng = np.random.default_rng(seed)
         self.job.findings.warn()
         self.trials = list(back_test(self.job, self.rng, options))
-        self._seen = collections.defaultdict(list)
-        for _, gaps, errors, _ in self.trials:
-            self._seen[gaps.channel].append(Contrasts.of(gaps.cells, errors, gaps.marginals.spread))
+        self._seen, ordinary = collections.defaultdict(list), []
+        overconfidence = [each.overconfidence for each in self.trials]
+        most = _FREAK * np.median(overconfidence or 1)
+        for (_, gaps, errors, _), factor in zip(self.trials, overconfidence, strict=True):
+            contrasts = Contrasts.of(gaps.cells, errors, gaps.marginals.spread)
+            self._seen[gaps.channel].append(contrasts)
+            ordinary += [contrasts] * bool(factor <= most)
         readings = np.median(np.maximum(frame.count(), 1))
         prior = persistence.prior(self.job.gridded.cadence, readings / (row_steps(self.job)[-1] + 1))
-        seen = Contrasts.joined([each for own in self._seen.values() for each in own])
-        self._table = persistence.table_variances(seen, prior)
+        self._table = persistence.table_variances(Contrasts.joined(ordinary), prior)
 
     def variances(self, channel: int) -> Shares:
         return persistence.sensor_variances(Contrasts.joined(self._seen[channel]), self._table)

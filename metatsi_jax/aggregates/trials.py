@@ -26,6 +26,10 @@ class Trial(NamedTuple):
     errors: Float[np.ndarray, " cells"]
     missing: Float[np.ndarray, " cells"]  # the share of channels without a reading in each cell's row
 
+    @property
+    def overconfidence(self) -> float:
+        return _overconfidence(self.errors, self.gaps.marginals.spread)
+
 
 def back_test(job: Filling, rng: np.random.Generator, options: FillOptions) -> Iterator[Trial]:
     """Hides copies of the table's gaps in its channels. A table with too few readings yields nothing."""
@@ -56,6 +60,11 @@ def _tested_channels(wanted: Bool[np.ndarray, "m rows"], rng: np.random.Generato
 
 def _errors(readings: Float[np.ndarray, " cells"], marginals: Marginals) -> Float[np.ndarray, " cells"]:
     """Readings less fills. Spikes are cut off where the distributions end, or would end if wide enough."""
-    errors, spread = readings - marginals.mean, marginals.spread
+    errors = readings - marginals.mean
+    return np.clip(errors, *marginals.offsets[:, [0, -1]].T * _overconfidence(errors, marginals.spread))
+
+
+def _overconfidence(errors: Float[np.ndarray, " cells"], spread: Float[np.ndarray, " cells"]) -> float:
+    """How many times as large as expected the usual error is; at least 1."""
     usual = np.median(np.abs(errors[spread > 0]) / spread[spread > 0]) if spread.any() else 0
-    return np.clip(errors, *marginals.offsets[:, [0, -1]].T * max(usual / _NORMAL_MEDIAN, 1))
+    return max(usual / _NORMAL_MEDIAN, 1)

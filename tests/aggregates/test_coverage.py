@@ -7,6 +7,7 @@ from scipy.signal import lfilter
 
 from metatsi_jax import draws, totals
 from metatsi_jax.tables import gaps
+from metatsi_jax.tables.simulation import simulate_city
 
 DAYS, SENSORS = 60, 100  # with 40 sensors, even exact intervals cover 86% of the mostly filled days
 SHAPE = 24 * DAYS, SENSORS
@@ -54,3 +55,13 @@ def test_draws_are_as_rough_as_the_truth(errors):
         each.diff().abs().where(inside).mean(axis=None) for each in (*draws(seen, 1, model=constant), truth)
     )
     assert drawn == pytest.approx(true, rel=0.15)
+
+
+def test_a_sensor_that_was_stuck_during_a_short_count_does_not_widen_the_counts_interval():
+    truth = simulate_city(np.random.default_rng(0), 8, 56, 24).to_frame()
+    seen = truth.copy()
+    seen.iloc[2 * 24 :, 0] = np.nan
+    stuck = seen.copy()
+    stuck.iloc[: 2 * 24, 1] = 0.0
+    widths = [(each.upper - each.lower).iloc[0, 0] for each in (totals(seen, "year"), totals(stuck, "year"))]
+    assert widths[1] < 1.5 * widths[0]
