@@ -39,7 +39,7 @@ ALL = (
     (4, 2, 1440, 0.3),
     (32, 140, 1, 0.35),
 )
-# The last two stages have fewer shapes, since each is compiled.
+# Later stages have fewer shapes, since each is compiled.
 FINAL = (
     (4, 2, 24, 0.3),
     (4, 56, 24, 1.0),
@@ -54,12 +54,24 @@ FINAL = (
     (4, 2, 1440, 0.6),
     (16, 140, 1, 0.4),
 )
+# For the last stage, which teaches failures of most of a network.
+NETWORKS = (
+    (4, 56, 24, 0.8),
+    (12, 42, 24, 2.0),
+    (32, 21, 24, 3.0),
+    (8, 14, 96, 1.2),
+    (32, 5, 96, 1.2),
+    (6, 7, 288, 0.5),
+    (56, 1, 288, 0.5),
+    (4, 2, 1440, 0.3),
+)
 # Kinds of data, and of gap, that are rare in the corpus but common among users.
 EMPHASIS = {
     "guangzhou_speed": 3.0,
     "madrid_no2": 3.0,
     "aarhus_flow": 0.4,
     "long": 1.8,
+    "network": 0.0,
 }
 FINAL_EMPHASIS = {
     **dict.fromkeys(("guangzhou_speed", "perth_uk_ev", "newcastle_au_households", "sandiego_buildings"), 2.0),
@@ -68,6 +80,7 @@ FINAL_EMPHASIS = {
     "sparse": 1.2,
     "rare": 1.8,
     "long": 1.3,
+    "network": 0.0,
 }
 
 
@@ -87,6 +100,7 @@ def get_config() -> ConfigDict:
         {
             "schedule": {**schedule, "steps": 22_000, "learning_rate": 7e-4, "seed": 2},
             "episodes": {"simulated_share": 0.3, "shapes": FINAL, "emphasis": FINAL_EMPHASIS},
+            "start_share": 0.3,
         },
         {
             "schedule": {**schedule, "steps": 20_000, "learning_rate": 4e-4, "seed": 4},
@@ -94,6 +108,15 @@ def get_config() -> ConfigDict:
                 "simulated_share": 0.25,
                 "shapes": FINAL,
                 "emphasis": {**FINAL_EMPHASIS, "sparse": 1.5},
+            },
+            "start_share": 0.5,
+        },
+        {
+            "schedule": {**schedule, "steps": 10_000, "learning_rate": 3e-4, "seed": 5},
+            "episodes": {
+                "simulated_share": 0.25,
+                "shapes": NETWORKS,
+                "emphasis": {**FINAL_EMPHASIS, "sparse": 1.5, "network": 5.0},
             },
         },
     )

@@ -22,7 +22,10 @@ LEFT_OUT = ("india_solar_registers",)
 
 
 def pretraining_config(model: dict[str, Any], *stages: dict[str, Any]) -> ConfigDict:
-    """A stage has a `schedule` and `episodes` settings, and starts from the weights of the one before."""
+    """A stage has a `schedule` and `episodes` settings, and starts from the weights of the one before.
+
+    With a `start_share`, its result is an average in which those weights have that share.
+    """
     return ConfigDict(
         {
             "data": "",  # a folder of wide Parquet files; without one, simulated cities

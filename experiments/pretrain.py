@@ -4,6 +4,7 @@ from pathlib import Path
 
 import jax
 import numpy as np
+import optax
 from absl import app, flags, logging
 from ml_collections import ConfigDict, config_flags
 
@@ -33,7 +34,7 @@ def pretrain(config: ConfigDict, workdir: Path) -> None:
     if config.start:  # parts that the checkpoint lacks begin untrained
         params = model.init(jax.random.key(0)) | registry.load(config.start)[1]
     for name, stage in stages:
-        params = train(
+        trained = train(
             model,
             Schedule(**stage["schedule"]),
             model.episodes(training, **stage["episodes"]),
@@ -43,6 +44,8 @@ def pretrain(config: ConfigDict, workdir: Path) -> None:
             checkpoint_every=config.checkpoint_every,
             data={"cities": [city.name for city in training], **stage["episodes"]},
         )
+        share = params is not None and stage.get("start_share")
+        params = optax.incremental_update(params, trained, share) if share else trained
     checkpoints.export(workdir / "export", model.calibrated(params, batches), params)
 
 

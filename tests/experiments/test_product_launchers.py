@@ -1,5 +1,6 @@
 import sys
 
+import numpy as np
 import pandas as pd
 
 from configs import benchmark as benchmark_config
@@ -26,15 +27,19 @@ def test_the_benchmark_scores_and_times_every_interface(tmp_path):
     assert sys.platform == "win32" or 0.05 < pd.read_csv(tmp_path / "scale.csv").peak_gigabytes.item() < 4
 
 
-def test_pretraining_exports_calibrated_weights(tmp_path, capsys):
+def test_pretraining_exports_averaged_and_calibrated_weights(tmp_path, capsys):
     config = city_config.get_config()
     config.model.update(steps=2, width=16)
     config.validation_batches = 4
     for later in config.stages.keys()[1:]:
         del config.stages[later]
     config.stages.stage1.schedule.steps, config.stages.stage1.episodes.shapes = 3, ((4, 3, 24, 1),)
+    config.stages.stage2 = config.stages.stage1.to_dict() | {"start_share": 0.25}
     pretrain(config, tmp_path)
-    model = load(tmp_path / "export")[0]
+    model, exported = load(tmp_path / "export")
+    first, second = (load(tmp_path / name)[1]["inner_kernel"] for name in ("stage1", "stage2"))
+    assert (first != second).any()
+    np.testing.assert_allclose(exported["inner_kernel"], 0.25 * first + 0.75 * second, atol=1e-6)
     assert model.steps == 2 and model.interval_scale != (1.0,) * 5
     assert "simulated" in capsys.readouterr().out
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metatsi_jax.models.city.episodes import CityEpisodes
+from metatsi_jax.models.city.episodes import CityEpisodes, draw_gaps
 from metatsi_jax.models.city.inputs import make_tile
 from metatsi_jax.tables.corpus import City, load_corpus
 from metatsi_jax.tables.episodes.series import SeriesEpisodes
@@ -77,3 +77,10 @@ def test_a_constant_series_is_no_episode_even_if_rounding_gives_it_a_deviation()
     flat = CITY.with_values(np.full(CITY.values.shape, 0.1))
     batch = SeriesEpisodes([flat, CITY])(np.random.default_rng(0), 40)
     assert np.isfinite(batch.weights).all() and (batch.weights.max((1, 2)) > 1e-6).all()
+
+
+def test_a_network_failure_takes_most_sensors_and_spares_different_ones():
+    hidden = draw_gaps(np.random.default_rng(1), "network", (40, 4000), 24)
+    failing = hidden.mean(0) > 0.5
+    assert 0.04 < failing.mean() < 0.25
+    assert (hidden[:, failing].mean(1) > 0.6).all() and not hidden[:, failing].all(1).any()

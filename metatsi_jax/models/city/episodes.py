@@ -20,7 +20,16 @@ from metatsi_jax.tables.tiles import padded, stack
 Shape = tuple[int, int, int]  # sensors, days, slots
 
 _KIND_SHARES = {"counts": 31, "speeds": 19, "air": 24, "loads": 15, "parking": 6, "machines": 5, "bursts": 25}
-_PATTERN_SHARES = {"sparse": 33, "rare": 9, "outage": 21, "long": 11, "blackout": 17, "days": 4, "thinned": 5}
+_PATTERN_SHARES = {
+    "sparse": 33,
+    "rare": 9,
+    "outage": 21,
+    "long": 11,
+    "blackout": 17,
+    "days": 4,
+    "thinned": 5,
+    "network": 10,
+}
 _ATTEMPTS = 200
 _FITTED_CELLS = 12_000
 
@@ -143,11 +152,25 @@ def draw_gaps(rng: np.random.Generator, kind: str, shape: tuple[int, int], slots
         if rng.random() < 0.25:  # at the table's end
             hidden = np.arange(steps) >= steps * (1 - log_uniform(rng, 0.02, 0.4, (sensors, 1)))
         hidden &= rng.random((sensors, 1)) < rng.uniform(0.2, 0.7) + (sensors == 1)
+    elif kind == "network":
+        hidden = outages(rng.uniform(0, 0.1))
+        for hours in (3, 48):
+            hidden |= _network_failures(rng, shape, rng.uniform(0.02, 0.12), min(hours * hour, steps / 8))
     elif kind == "blackout":
         hidden = blackouts(rng.uniform(0.08, 0.22))
     else:
         hidden = np.repeat(gaps.blackouts(rng, (sensors, steps // slots), 0.2, (1, 3)), slots, 1)
     return hidden | gaps.points(rng, shape, rng.choice([0, 0, 0, 0, 0, 0.02, 0.1, 0.6]))
+
+
+def _network_failures(
+    rng: np.random.Generator, shape: tuple[int, int], rate: float, longest: float
+) -> gaps.Mask:
+    """Stretches that most sensors lose together. Each spares its own few, or none."""
+    down = gaps.blackouts(rng, (1, shape[1]), rate, (1, longest))[0]
+    failure = np.cumsum(np.diff(down, prepend=False) & down)
+    reach = 1 - log_uniform(rng, 0.02, 0.6, (failure[-1] + 1,))
+    return down & (rng.random((shape[0], len(reach))) < reach)[:, failure]
 
 
 def _relabelled(rng: np.random.Generator, city: City, sensors: int, days: int, slots: int) -> City:
