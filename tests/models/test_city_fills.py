@@ -88,6 +88,14 @@ def test_bursts_add_up():
     assert abs(bias(impute(seen), truth, seen)) < 0.04
 
 
+def test_rare_short_bursts_add_up_though_most_fall_wholly_inside_a_gap():
+    rng = np.random.default_rng(0)
+    heights = rng.gamma(4, 1, (364 * 24, 4)) * (rng.random((364 * 24, 4)) < 0.03)
+    truth, third = pd.DataFrame(heights, HOURS[: len(heights)]), rng.integers(3, size=heights.shape)
+    filled = sum(impute(truth.mask(third == each)).where(third == each, 0) for each in range(3))
+    assert filled.sum(axis=None) == pytest.approx(heights.sum(), rel=0.06)
+
+
 def test_rare_gaps_in_smooth_minutes_are_filled_as_well_as_by_a_line():
     steps = np.random.default_rng(4).normal(size=(2 * 1440, 4))
     minutes = pd.date_range("2024-01-01", periods=len(steps), freq="min")

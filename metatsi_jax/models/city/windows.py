@@ -11,7 +11,7 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float
 
-from metatsi_jax.models.city import programs
+from metatsi_jax.models.city import bursts, programs
 from metatsi_jax.models.city.inputs import padded_tile
 from metatsi_jax.models.city.prediction import LAYERS, Prediction
 from metatsi_jax.models.city.settings import CitySettings
@@ -78,9 +78,8 @@ class WindowModel(NamedTuple):
         days = tiling.padded_days(days) if days == city.days else days  # only a lone window has an odd length
         size = programs.batch_size(len(windows), sensors * days * city.slots, jax.default_backend())
         program = programs.compiled(self.settings, size, sensors, days, city.slots, jax.default_backend())
-        with_width = np.vstack(
-            [projection, Prediction.unstacked(np.eye(LAYERS)).width(0.8)], dtype=np.float32
-        )
+        layer = Prediction.unstacked(np.eye(LAYERS))
+        sums = np.vstack([projection, layer.mean, layer.width(0.8)], dtype=np.float32)
 
         def run(batch: list[tiling.Window], params: Params) -> list[_Answer]:
             inputs = [
@@ -90,7 +89,7 @@ class WindowModel(NamedTuple):
                 for each in batch
             ]
             cells = slice(targets), slice(len(batch[0].taper))
-            outputs = program(params, [tile for tile, _ in inputs], with_width)
+            outputs = program(params, [tile for tile, _ in inputs], sums)
             return [
                 _answer(output, *each, cells, projection)
                 for output, each in zip(outputs, inputs, strict=True)
@@ -103,15 +102,17 @@ class WindowModel(NamedTuple):
 
 
 def _answer(
-    output: Float[np.ndarray, "layers+1 n t"],
+    output: Float[np.ndarray, "layers+2 n t"],
     tile: Tile,
     scaling: Scaling,
     cells: tuple[slice, slice],
     projection: Float[np.ndarray, "layers LAYERS"],
 ) -> _Answer:
     """One window's layers and their precision: a window that cannot see past a gap's end counts less."""
-    targets, width = cells[0], output[-1, *cells]
-    projected = output[:-1, *cells] * scaling.scale[targets]
+    targets, mean, width = cells[0], output[-2], output[-1, *cells]
+    projected = output[:-2, *cells] * scaling.scale[targets]
+    for row in np.flatnonzero(projection[:, 1]):
+        projected[row] += bursts.shortfall(mean, tile)[cells] * scaling.scale[targets]
     projected += projection[:, :2].sum(1)[:, None, None] * scaling.centre[targets]
     return projected, tile.observed[targets].max(1, keepdims=True) / (width + _LEAST_WIDTH) ** 2
 
