@@ -14,7 +14,9 @@ from metatsi_jax.models.interface import Request
 from metatsi_jax.tables.grid import elapsed_seconds
 
 # The model's spread for a whole sensor is itself uncertain by about this share, which moves all its peaks.
-_SPREAD_DOUBT = 0.09
+_SPREAD_DOUBT = 0.13
+# By class of gap. A back-test holds too few deep gaps to show that the model's distributions are too wide.
+_LEAST_VARIANCES = np.where(np.arange(CLASSES) < 2, 0.5, 1.0)
 
 Scores = Float[np.ndarray, "cells draws"]
 Draw = Callable[[int], Float[np.ndarray, "draws cells"]]
@@ -38,13 +40,13 @@ class Gaps(NamedTuple):
         """A function that gives so many draws.
 
         Args:
-            variances: Those of the back-test's errors, as multiples of what the model expected. Where they
-                add up to more than 1, the model was too sure, and its distributions are widened.
+            variances: Those of the back-test's errors, as multiples of what the model expected. Its
+                distributions are widened or narrowed to match.
             rng: The source of the draws.
             shared: Mixes what other channels share into this one's normal scores.
         """
         classes = self.cells.classes
-        marginals = self.marginals.widened(np.sqrt(np.maximum(variances.sum(1), 1))[classes])
+        marginals = self.marginals.widened(np.sqrt(np.maximum(variances.sum(1), _LEAST_VARIANCES))[classes])
         before, after = (
             np.bincount(classes, each.spread**2, CLASSES) + 1e-300 for each in (self.marginals, marginals)
         )

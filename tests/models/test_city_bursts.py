@@ -25,6 +25,12 @@ def test_low_fills_rise_to_the_true_total_and_right_or_high_ones_stay(offset):
     assert not raised(BURSTS + offset, SCATTERED, 1.5 + offset).any()
 
 
+def test_a_sensor_whose_fills_are_right_does_not_take_the_others_rise():
+    means = BURSTS.mean(1, where=~SCATTERED, keepdims=True) * np.c_[[1, 0.5, 0.5, 0.5, 0.5, 0.5]]
+    added = raised(BURSTS, SCATTERED, means).mean(1, where=SCATTERED)
+    assert added[0] < 0.25 and (added[1:] > 0.35).all()  # their shortfalls average 0.42
+
+
 def test_gaps_at_quiet_hours_are_not_raised_to_the_level_of_their_edges():
     is_quiet = np.broadcast_to(np.arange(SHAPE[1]) % 24 == 3, SHAPE)
     truth = np.where(is_quiet, 0.1, 1) * BURSTS

@@ -28,10 +28,11 @@ def shortfall(mean: Float[np.ndarray, "n t"], tile: Tile) -> Float[np.ndarray, "
             cells = ~seen & (np.bincount(gap, ~seen)[gap] <= longest) & (np.asarray(tile.active) > 0)
             added[sensor], fills = cells * profile, np.maximum(mean[sensor] - lowest[sensor], 0)
             deficits[sensor] = np.bincount(steps // int(2 * longest), cells * (reference - fills))
-    # Like sensors share a bias, which shows sooner in all of them together.
-    shared = _rise(np.sum([*deficits.values()], 0), added.sum())
+    # A bias shows sooner in all sensors together. Each takes as much of it as its own gaps allow.
+    shared = _rise(np.sum([*deficits.values()], 0), added.sum() + 1e-9)
     for sensor, own in deficits.items():
-        added[sensor] *= max(shared, _rise(own, added[sensor].sum()))
+        total = added[sensor].sum() + 1e-9
+        added[sensor] *= max(min(shared, (own.sum() + np.linalg.norm(own)) / total), _rise(own, total))
     return added
 
 
@@ -45,6 +46,5 @@ def _profile(
 
 def _rise(deficits: Float[np.ndarray, " stretches"], total: float) -> float:
     """The summed deficit as a share of `total`, shrunk for its noise. It is 0 where chance explains it."""
-    deficit, variance = deficits.sum(), (deficits**2).sum()
-    is_real = deficit > _DEVIATIONS * variance**0.5 and total > 0
-    return min((deficit - variance / deficit) / total, 1) if is_real else 0.0
+    deficit, noise = deficits.sum(), np.linalg.norm(deficits)
+    return min((deficit - noise**2 / deficit) / total, 1) if deficit > _DEVIATIONS * noise else 0.0

@@ -67,9 +67,8 @@ def in_batches(settings: CitySettings, size: int) -> Program:
 
     def run(params: Params, tiles: Sequence[Tile], projection: Projection) -> Sequence[np.ndarray]:
         layers = network({"params": params}, stack([*tiles, *[tiles[0]] * (size - len(tiles))]))
-        return list(
-            np.asarray(jnp.einsum("kl,blnt->bknt", projection, layers, precision="highest"))[: len(tiles)]
-        )
+        sums = jnp.einsum("kl,blnt->bknt", projection, layers, precision="highest")
+        return list(np.asarray(sums)[: len(tiles)])
 
     return run
 
@@ -148,9 +147,8 @@ def in_lanes(settings: CitySettings, lanes: int, block: int) -> Program:
                 is_compiled.set()
         states, observations, by_step = start(params, tile)
         for weights in by_step:
-            states = on_lanes(
-                update, weights, tile, observations, *across(weights, states, tile, observations)
-            )
+            inputs = tile, observations
+            states = on_lanes(update, weights, *inputs, *across(weights, states, *inputs))
         return on_lanes(head, params, observations)
 
     def run(params: Params, tiles: Sequence[Tile], projection: Projection) -> Sequence[np.ndarray]:
