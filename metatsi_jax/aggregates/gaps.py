@@ -14,7 +14,7 @@ from metatsi_jax.models.interface import Request
 from metatsi_jax.tables.grid import elapsed_seconds
 
 # The model's spread for a whole sensor is itself uncertain by about this share, which moves all its peaks.
-_SPREAD_DOUBT = 0.13
+_SPREAD_DOUBT = 0.09
 # By class of gap. A back-test holds too few deep gaps to show that the model's distributions are too wide.
 _LEAST_VARIANCES = np.where(np.arange(CLASSES) < 2, 0.5, 1.0)
 
