@@ -59,7 +59,7 @@ def get_config(size: str = "") -> ConfigDict:
             # Sensors, days and slots a day: a small table, a typical one, that tenfold each way, and years.
             "tables": ((30, 28, 24), (140, 14, 96), (1400, 14, 96), (140, 140, 96), (20, 730, 24)),
             "largest": (2000, 90, 288),
-            "runs": 1,
+            "runs": 2,
         }
     )
     if size == "smoke":
