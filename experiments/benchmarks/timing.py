@@ -105,4 +105,4 @@ def _command(folder: Path) -> list[str | Path]:
 
 
 def _run(*words: str | Path) -> str:
-    return subprocess.run(words, check=True, capture_output=True, text=True).stdout
+    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout

@@ -7,7 +7,6 @@ through that in blocks whose activations stay in its cache.
 import functools
 import math
 import os
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
@@ -28,15 +27,7 @@ from metatsi_jax.training.trainable import Params
 
 _BLOCK_CELLS = 2304
 _BATCH_CELLS = 4_000_000  # their activations take a few GB
-
-# XLA's older CPU code generator is a quarter quicker, and its code a tenth slower. An unknown option is an
-# error, so these are passed only to the version that is known to have them.
-_FAST_CODE, _QUICK_COMPILE = (
-    {"xla_cpu_use_fusion_emitters": is_new, "xla_cpu_prefer_vector_width": 512}
-    if jax.__version_info__[:2] == (0, 10)
-    else {}
-    for is_new in (True, False)
-)
+_LARGE_TILE_CELLS = 100_000  # a smaller tile's time is nearly all compiling
 
 Projection = Float[np.ndarray, "k LAYERS"]  # the sums of the network's layers that are wanted
 Program = Callable[[Params, Sequence[Tile], Projection], Sequence[Float[np.ndarray, "k n t"]]]
@@ -58,7 +49,8 @@ def compiled(
         return in_batches(settings, batch)
     lanes = math.gcd(sensors, 2 ** int(math.log2(os.cpu_count() or 1)))
     most = max(_BLOCK_CELLS // (days * slots), 1)
-    return in_lanes(settings, lanes, max(size for size in range(1, most + 1) if sensors // lanes % size == 0))
+    block = max(size for size in range(1, most + 1) if sensors // lanes % size == 0)
+    return in_lanes(settings, lanes, block, careful=sensors * days * slots >= _LARGE_TILE_CELLS)
 
 
 def in_batches(settings: CitySettings, size: int) -> Program:
@@ -73,11 +65,10 @@ def in_batches(settings: CitySettings, size: int) -> Program:
     return run
 
 
-def in_lanes(settings: CitySettings, lanes: int, block: int) -> Program:
+def in_lanes(settings: CitySettings, lanes: int, block: int, careful: bool = False) -> Program:
     """`CityNetwork.__call__`, a part at a time. `lanes * block` must divide the sensors."""
     network, step = CityNetwork(settings), Step(settings)
-    compiling, is_compiled = threading.Lock(), threading.Event()
-    jit = functools.partial(jax.jit, compiler_options=_QUICK_COMPILE)
+    jit = functools.partial(jax.jit, compiler_options=_cpu_options(careful=False))
 
     @jit
     def start(params: Params, tile: Tile) -> tuple[list[State], Observations, list[Params]]:
@@ -93,7 +84,7 @@ def in_lanes(settings: CitySettings, lanes: int, block: int) -> Program:
         state = jnp.stack([jnp.concatenate(channel) for channel in zip(*states, strict=True)])
         return step.apply({"params": params}, state, tile, observations, method="across_sensors")
 
-    @functools.partial(jax.jit, donate_argnames="state", compiler_options=_FAST_CODE)
+    @functools.partial(jax.jit, donate_argnames="state", compiler_options=_cpu_options(careful))
     def update(
         params: Params,
         tile: Tile,
@@ -122,29 +113,12 @@ def in_lanes(settings: CitySettings, lanes: int, block: int) -> Program:
 
         return _by_block(on_block, jnp.zeros((LAYERS, *state.shape[1:])), block)
 
-    def compile_together(params: Params, tile: Tile) -> None:
-        """Each part is compiled while the next is traced."""
-        with ThreadPoolExecutor() as compilers:
-
-            def ahead(part: Any, *inputs: Any) -> Any:
-                lowered = part.lower(*inputs)
-                compilers.submit(lowered.compile)
-                return jax.tree.map(lambda each: each.update(sharding=tile.values.sharding), lowered.out_info)
-
-            states, observations, (weights, *_) = ahead(start, params, tile)
-            shared = ahead(across, weights, states, tile, observations)
-            ahead(update, weights, tile, observations, *shared, states[0], 0)
-            ahead(head, params, observations, states[0], 0)
-
     def layers_by_lane(params: Params, tile: Tile, cores: Executor) -> list[Array]:
         def on_lanes(part: Callable, *inputs: Any) -> list[Array]:
             jax.block_until_ready(inputs)
             return list(cores.map(lambda at: part(*inputs, states[at], at).block_until_ready(), range(lanes)))
 
-        with compiling:
-            if not is_compiled.is_set():
-                compile_together(params, tile)
-                is_compiled.set()
+        tile = jax.device_put(tile)
         states, observations, by_step = start(params, tile)
         for weights in by_step:
             inputs = tile, observations
@@ -152,7 +126,6 @@ def in_lanes(settings: CitySettings, lanes: int, block: int) -> Program:
         return on_lanes(head, params, observations)
 
     def run(params: Params, tiles: Sequence[Tile], projection: Projection) -> Sequence[np.ndarray]:
-        params, tiles = jax.device_put((params, tiles), jax.local_devices()[0])
         with ThreadPoolExecutor(lanes) as cores:
             return [
                 np.hstack([np.tensordot(projection, lane, 1) for lane in layers_by_lane(params, tile, cores)])
@@ -160,6 +133,15 @@ def in_lanes(settings: CitySettings, lanes: int, block: int) -> Program:
             ]
 
     return run
+
+
+def _cpu_options(careful: bool) -> dict[str, Any]:
+    """XLA's newer code generator takes a third longer, and its code is a tenth faster.
+
+    An unknown option is an error, so they go only to the version that is known to have them.
+    """
+    options = {"xla_cpu_use_fusion_emitters": careful, "xla_cpu_prefer_vector_width": 512}
+    return options if jax.__version_info__[:2] == (0, 10) else {}
 
 
 def _cut(arrays: Any, first: Array, size: int) -> Any:
