@@ -68,7 +68,7 @@ def in_batches(settings: CitySettings, size: int) -> Program:
 def in_lanes(settings: CitySettings, lanes: int, block: int, careful: bool = False) -> Program:
     """`CityNetwork.__call__`, a part at a time. `lanes * block` must divide the sensors."""
     network, step = CityNetwork(settings), Step(settings)
-    jit = functools.partial(jax.jit, compiler_options=_cpu_options(careful=False))
+    jit = functools.partial(jax.jit, compiler_options=_cpu_options(3 if careful else 1))
 
     @jit
     def start(params: Params, tile: Tile) -> tuple[list[State], Observations, list[Params]]:
@@ -84,7 +84,9 @@ def in_lanes(settings: CitySettings, lanes: int, block: int, careful: bool = Fal
         state = jnp.stack([jnp.concatenate(channel) for channel in zip(*states, strict=True)])
         return step.apply({"params": params}, state, tile, observations, method="across_sensors")
 
-    @functools.partial(jax.jit, donate_argnames="state", compiler_options=_cpu_options(careful))
+    @functools.partial(
+        jax.jit, donate_argnames="state", compiler_options=_cpu_options(3, new_generator=careful)
+    )
     def update(
         params: Params,
         tile: Tile,
@@ -135,12 +137,17 @@ def in_lanes(settings: CitySettings, lanes: int, block: int, careful: bool = Fal
     return run
 
 
-def _cpu_options(careful: bool) -> dict[str, Any]:
-    """XLA's newer code generator takes a third longer, and its code is a tenth faster.
+def _cpu_options(level: int, new_generator: bool = False) -> dict[str, Any]:
+    """A higher level, and XLA's newer code generator, each take longer and give somewhat faster code.
 
     An unknown option is an error, so they go only to the version that is known to have them.
     """
-    options = {"xla_cpu_use_fusion_emitters": careful, "xla_cpu_prefer_vector_width": 512}
+    options = {
+        "xla_backend_optimization_level": level,
+        "xla_cpu_use_fusion_emitters": new_generator,
+        "xla_cpu_prefer_vector_width": 512,
+        "xla_cpu_parallel_codegen_split_count": os.cpu_count() or 1,
+    }
     return options if jax.__version_info__[:2] == (0, 10) else {}
 
 
