@@ -87,7 +87,7 @@ FINAL_EMPHASIS = {
 def get_config() -> ConfigDict:
     schedule = {"batch_size": 2, "optimiser": "muon", "weight_decay": 0.02}
     episodes = {"simulated_share": 0.4, "emphasis": EMPHASIS}
-    return pretraining_config(
+    config = pretraining_config(
         {"name": "city"},
         {
             "schedule": {**schedule, "steps": 25_000, "learning_rate": 2.5e-3},
@@ -118,5 +118,10 @@ def get_config() -> ConfigDict:
                 "shapes": NETWORKS,
                 "emphasis": {**FINAL_EMPHASIS, "sparse": 1.5, "network": 5.0},
             },
+            "start_share": 0.5,
         },
     )
+    # Intervals are calibrated on the usual mix of gaps, not on the last stage's.
+    config.validation_batches = 240
+    config.validation_episodes.emphasis = {}
+    return config
