@@ -31,13 +31,15 @@ def test_each_statistic_of_a_complete_table_is_that_of_pandas(zone):
 
 
 def test_peaks_are_not_flattened_and_their_intervals_hold(truth):
-    rng = np.random.default_rng(0)
-    truth = pd.DataFrame(rng.gamma(4, 25, truth.shape), truth.index)
-    seen = truth.mask(rng.random(truth.shape) < 0.6)
-    result, true = aggregate(seen, "p90"), truth.resample("D").quantile(0.9)
-    assert impute(seen).resample("D").quantile(0.9).mean(axis=None) < 0.9 * true.mean(axis=None)
-    assert result.value.mean(axis=None) == pytest.approx(true.mean(axis=None), rel=0.04)
-    assert 0.8 < ((result.lower <= true) & (true <= result.upper)).mean(axis=None) < 0.97
+    coverages = []
+    for rng in map(np.random.default_rng, range(5)):
+        table = pd.DataFrame(rng.gamma(4, 25, truth.shape), truth.index)
+        seen = table.mask(rng.random(table.shape) < 0.6)
+        result, true = aggregate(seen, "p90"), table.resample("D").quantile(0.9)
+        assert impute(seen).resample("D").quantile(0.9).mean(axis=None) < 0.9 * true.mean(axis=None)
+        assert result.value.mean(axis=None) == pytest.approx(true.mean(axis=None), rel=0.04)
+        coverages.append(((result.lower <= true) & (true <= result.upper)).mean(axis=None))
+    assert min(coverages) > 0.8 and 0.85 < np.mean(coverages) < 0.96
 
 
 def test_a_function_sees_each_periods_draws(frame):
