@@ -46,7 +46,8 @@ class Sampler:
         for (_, gaps, errors, _), factor in zip(self.trials, overconfidence, strict=True):
             contrasts = Contrasts.of(gaps.cells, errors, gaps.marginals.spread)
             self._seen[gaps.channel].append(contrasts)
-            ordinary += [contrasts] * bool(factor <= most)
+            if factor <= most:
+                ordinary.append(contrasts)
         readings = np.median(np.maximum(frame.count(), 1))
         prior = persistence.prior(self.job.gridded.cadence, readings / (row_steps(self.job)[-1] + 1))
         self._table = persistence.table_variances(Contrasts.joined(ordinary), prior)

@@ -51,9 +51,8 @@ class SeriesEpisodes:
             if rng.random() < _OUTAGE_CHANCE:
                 hidden |= gaps.outages(rng, truth.shape, _OUTAGE_SHARE, (series.slots / 12, 2 * series.slots))
             seen, unseen = (_thinned(rng, np.where(mask, truth, np.nan)) for mask in (~hidden, hidden))
-            if min((~np.isnan(part)).sum() for part in (seen, unseen)) >= _FEWEST_READINGS and np.nanmax(
-                seen
-            ) > np.nanmin(seen):
+            readings = min((~np.isnan(part)).sum() for part in (seen, unseen))
+            if readings >= _FEWEST_READINGS and np.nanmax(seen) > np.nanmin(seen):
                 mean, deviation = np.nanmean(truth), np.nanstd(truth)
                 seen, unseen = (seen - mean) / deviation, (unseen - mean) / deviation
                 times = step_times(series, self.clock_days)
